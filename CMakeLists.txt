@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(Quern VERSION 0.1.0 LANGUAGES CXX)
+
+option(QUERN_BUILD_TESTS "Build the C++ tests" ON)
+option(QUERN_PORTABLE "Build for the baseline instruction set instead of x86-64-v3" OFF)
+option(QUERN_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+set(QUERN_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+# The layer check reads these calls: a layer may include only what it USES, directly or through those.
+quern_layer(base PUBLIC fmt::fmt PkgConfig::xxhash Threads::Threads PRIVATE PkgConfig::hwy)
+quern_layer(memory USES base)
+quern_layer(vector USES memory PRIVATE PkgConfig::hwy)
+quern_layer(io USES memory
+  PRIVATE PkgConfig::snappy PkgConfig::zstd PkgConfig::lz4 PkgConfig::deflate PkgConfig::brotli ZLIB::ZLIB)
+quern_layer(expr USES vector PRIVATE PkgConfig::hwy cctz::cctz FastFloat::fast_float)
+quern_layer(functions USES expr
+  PRIVATE PkgConfig::hwy PkgConfig::re2 PkgConfig::utf8proc cctz::cctz FastFloat::fast_float simdjson::simdjson)
+quern_layer(connector USES expr)
+quern_layer(formats USES connector io PRIVATE PkgConfig::hwy FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
+quern_layer(plan USES connector)
+quern_layer(exec USES plan io PRIVATE PkgConfig::hwy)
+quern_layer(optimizer USES plan)
+quern_layer(sql USES plan)
+quern_layer(session USES functions formats exec optimizer sql)
+
+if(QUERN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
