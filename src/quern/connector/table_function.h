@@ -1,0 +1,22 @@
+// connector/table_function.h: a function in FROM, such as read_parquet, that makes a source from constant arguments.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quern/connector/table_source.h"
+#include "quern/expr/eval_options.h"
+
+namespace quern {
+
+struct TableFunctionArgs {
+  std::vector<Value> positional;
+  std::map<std::string, Value> named;  // By lower-case name. The function refuses names that it does not know.
+  EvalOptions eval;
+};
+
+using TableFunction = std::function<TableSourcePtr(const TableFunctionArgs&)>;
+
+}  // namespace quern

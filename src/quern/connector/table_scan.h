@@ -1,0 +1,77 @@
+// connector/table_scan.h: one reading of a table source, cut into morsels that any worker may take.
+//
+// Planners turn the source into morsels, step by step, and readers turn morsels into batches. The executor owns the
+// queue between them, keeps it in table order, and runs a planner only when morsels run short.
+// Lifetime: the scan outlives its planners, morsels and readers. Batches may outlive all of them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quern/base/future.h"
+#include "quern/expr/column_filter.h"
+#include "quern/expr/eval_options.h"
+#include "quern/expr/expression.h"
+#include "quern/vector/vector.h"
+
+namespace quern {
+
+struct ScanRequest {
+  Schema columns;              // Those to deliver come first, then those that only filters read.
+  std::vector<size_t> fields;  // The source's field behind each column.
+  /// How many columns a batch has; may be 0. All of them for a source that does not apply filters.
+  size_t num_delivered = 0;
+  std::vector<ExprPtr> filters;  // Conjuncts that cannot fail. Any source may prune by them.
+  std::vector<SidewaysFilter> sideways_filters;
+  EvalOptions eval;
+  size_t batch_size = 2048;     // The most rows in a batch.
+  size_t morsel_size = 122880;  // The rows in a morsel, roughly.
+  size_t num_workers = 1;
+};
+
+/// One worker's share of the rows. Only the scan that planned it knows what is inside.
+class Morsel {
+ public:
+  virtual ~Morsel() = default;
+};
+
+class MorselPlanner;
+
+/// What takes a planner's place in the queue: morsels, then planners, each in table order.
+struct PlannerStep {
+  std::vector<std::unique_ptr<Morsel>> morsels;
+  std::vector<std::unique_ptr<MorselPlanner>> planners;
+  Future pending_read;  // The new planners do not run before it is ready.
+};
+
+class MorselPlanner {
+ public:
+  virtual ~MorselPlanner() = default;
+  /// Called once, on any worker, perhaps beside other planners of the scan.
+  virtual PlannerStep plan(MemoryPool& pool) = 0;
+};
+
+/// One driver's decoder. It lives across morsels, so it can keep buffers and what it has learned of the filters.
+class MorselReader {
+ public:
+  virtual ~MorselReader() = default;
+  virtual void open(std::unique_ptr<Morsel> morsel) = 0;
+  /// The morsel's next rows, in order, or nullopt at its end. A batch may be empty, which lets the driver yield.
+  virtual std::optional<Batch> next() = 0;
+};
+
+class TableScan {
+ public:
+  virtual ~TableScan() = default;
+  /// Called once, first, when the builds that feed the sideways filters have finished.
+  virtual PlannerStep start(MemoryPool& pool) = 0;
+  /// Called once for each driver, perhaps at the same time.
+  virtual std::unique_ptr<MorselReader> make_reader(MemoryPool& pool) = 0;
+  /// For EXPLAIN ANALYZE, such as "row groups skipped". Called after the readers are gone.
+  virtual std::map<std::string, int64_t> counters() const { return {}; }
+};
+
+}  // namespace quern

@@ -1,0 +1,35 @@
+// exec/scheduler.h: a fixed pool of workers that run short jobs, which never block.
+//
+// Each worker has its own queue and steals from the others when that is empty. Idle workers are parked, and a thread is
+// started only when there is first work for it.
+// Threads: any thread may submit. Lifetime: it must outlive its tasks; destroying it waits for the queued jobs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace quern {
+
+/// Work starts as kHigh, and comes back as kLow once it has run for a while, so that short queries go first.
+enum class Priority : uint8_t { kHigh, kLow };
+
+class Scheduler {
+ public:
+  /// Requires num_workers > 0.
+  explicit Scheduler(size_t num_workers);
+  ~Scheduler();
+
+  size_t num_workers() const;
+  /// The job must not throw.
+  void submit(std::function<void()> job, Priority priority);
+  /// Whether a job is waiting, so that a running one should give way at its next chance.
+  bool has_waiting_jobs() const;
+
+ private:
+  class Workers;
+  std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace quern
