@@ -1,0 +1,137 @@
+"""Times TPC-H or TPC-DS on Quern and its peers, and checks every answer against DuckDB's."""
+
+import argparse
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean
+
+from quern_bench import answers, engines
+from quern_bench.engines import ENGINES, Measurement, RunError, Setup
+from quern_bench.report import Report
+from quern_bench.workspace import CODECS, PACKAGE_PARENT, WRITERS, Workspace
+
+BUILD = PACKAGE_PARENT.parent / "build"
+# A variant whose first run takes this many times the best variant's time is not run again.
+HOPELESS_RATIO = 1.5
+
+
+def query_numbers(text: str) -> list[int]:
+    spans = (item.split("-") for item in text.split(","))
+    return [number for span in spans for number in range(int(span[0]), int(span[-1]) + 1)]
+
+
+def engine_names(text: str) -> list[str]:
+    names = text.split(",")
+    if unknown := [name for name in names if name not in ENGINES]:
+        raise argparse.ArgumentTypeError(f"unknown engine {unknown[0]}; choose from {', '.join(ENGINES)}")
+    return names
+
+
+def positive_integer(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("suite", choices=("tpch", "tpcds"))
+    add("-s", "--scale", type=float, default=1, help="scale factor (default: 1)")
+    add("-w", "--writer", choices=WRITERS, default="generator", help="who writes the Parquet files")
+    add("--codec", choices=CODECS, default="snappy")
+    add("-t", "--threads", type=positive_integer, default=len(os.sched_getaffinity(0)), help="default: all CPUs")
+    add("-e", "--engines", type=engine_names, default=list(ENGINES), help=f"default: {','.join(ENGINES)}")
+    add("-q", "--queries", type=query_numbers, help="such as 1,6,17-21 (default: all)")
+    add("-r", "--repeats", type=positive_integer, default=3, help="runs of each query; the fastest counts (default: 3)")
+    add("--scaling", action="store_true", help="also run Quern on one thread, and time its start-up")
+    add("--timeout", type=float, default=300, help="seconds for all runs of a query on an engine (default: 300)")
+    add("--quern", type=Path, default=BUILD / "release" / "quern", help="the shell to time")
+    default_data = os.environ.get("QUERN_BENCH_DATA", BUILD / "bench-data")
+    add("--data", type=Path, default=default_data, help="default: $QUERN_BENCH_DATA, or build/bench-data")
+    return parser.parse_args()
+
+
+class Benchmark:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.query_files = workspace.queries()
+
+    def run(self, engine_list: list[str], queries: list[int], setup: Setup) -> Report:
+        report = Report(engine_list)
+        report.print_header()
+        for query in queries:
+            report.add(query, {engine: self._best_variant(engine, query, setup) for engine in engine_list})
+        report.print_summary()
+        return report
+
+    def _expected_answer(self, query: int, setup: Setup) -> str:
+        path = self._workspace.answer_path(query)
+        if not path.exists():
+            answer = engines.measure("duckdb", query, self.query_files[query], replace(setup, runs=1)).answer
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(answer)
+        return path.read_text()
+
+    def _checked_run(self, variant: str, query: int, setup: Setup) -> Measurement | str:
+        expected = self._expected_answer(query, setup)
+        try:
+            run = engines.measure(variant, query, self.query_files[query], setup)
+        except RunError as error:
+            return f"error: {error}"
+        tolerance = answers.ROUNDING if variant in ("quern", "duckdb") else answers.DIALECT_ROUNDING
+        difference = answers.difference(self.query_files[query].read_text(), expected, run.answer, tolerance)
+        return f"wrong: {difference}" if difference else run
+
+    def _best_variant(self, engine: str, query: int, setup: Setup) -> Measurement | str:
+        first, *others = engines.variants(engine, self._workspace.suite)
+        best = self._checked_run(first, query, setup)
+        for variant in others:
+            if isinstance(best, Measurement):
+                limit = best.seconds * HOPELESS_RATIO
+                trial = self._checked_run(variant, query, replace(setup, runs=1, timeout=limit + 1))
+                if isinstance(trial, str) or trial.seconds > limit:
+                    continue
+            run = self._checked_run(variant, query, setup)
+            if isinstance(run, Measurement) and (isinstance(best, str) or run.seconds < best.seconds):
+                best = run
+        return best
+
+
+def print_scaling(benchmark: Benchmark, parallel: dict[int, Measurement], setup: Setup) -> None:
+    print("\nOn 1 thread:\n")
+    serial = benchmark.run(["quern"], list(parallel), replace(setup, threads=1)).measurements("quern")
+    if serial:
+        speed_up = geometric_mean(run.seconds / parallel[query].seconds for query, run in serial.items())
+        print(f"{setup.threads} threads against 1: {speed_up:.2f}x")
+    print(f'quern -c "SELECT 1": {engines.start_up_seconds(setup.quern) * 1000:.1f} ms')
+
+
+def main() -> int:
+    options = parse_options()
+    has_quern = "quern" in options.engines
+    if has_quern and not options.quern.is_file():
+        sys.exit(f"There is no shell at {options.quern}. Run scripts/build.")
+    workspace = Workspace(options.data.resolve(), options.suite, options.scale)
+    benchmark = Benchmark(workspace)
+    queries = options.queries or list(benchmark.query_files)
+    if unknown := [query for query in queries if query not in benchmark.query_files]:
+        sys.exit(f"{options.suite} has no query {unknown[0]}.")
+    data = workspace.data(options.writer, options.codec)
+    pin = options.engines != ["quern"]
+    setup = Setup(options.quern.resolve(), data, options.threads, options.repeats, options.timeout, pin)
+
+    print(f"{data.name}, {setup.threads} threads, fastest of {setup.runs} runs")
+    print(", ".join(engines.version(engine, setup.quern) for engine in options.engines), end="\n\n")
+    report = benchmark.run(options.engines, queries, setup)
+    if not has_quern:
+        return 0
+    if options.scaling:
+        print_scaling(benchmark, report.measurements("quern"), setup)
+    return 0 if len(report.measurements("quern")) == len(report.results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

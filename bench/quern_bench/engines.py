@@ -1,0 +1,121 @@
+"""Runs one query on one engine, in a fresh process, and measures it."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from quern_bench.workspace import child_environment, module_command
+
+ENGINES = ("quern", "duckdb", "polars", "datafusion")
+
+
+class RunError(Exception):
+    """The engine failed, crashed or ran out of time."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    quern: Path
+    data: Path
+    threads: int
+    runs: int
+    timeout: float
+    pin: bool  # Whether to confine the process to `threads` CPUs, so that helper threads give no engine more.
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float  # The fastest run.
+    cpu_seconds: float  # The mean of the runs.
+    peak_mib: float
+    answer: str
+
+
+@dataclass(frozen=True)
+class _Finished:
+    output: str
+    peak_kib: int
+    cpu_seconds: float
+
+
+def variants(engine: str, suite: str) -> list[str]:
+    """The ways to run an engine. The fastest that gives the right answer counts."""
+    if engine != "polars":
+        return [engine]
+    sources = ("frame", "sql") if suite == "tpch" else ("sql",)
+    return [f"polars/{mode}/{source}" for mode in ("streaming", "in-memory") for source in sources]
+
+
+def version(engine: str, quern: Path) -> str:
+    if engine == "quern":
+        return subprocess.run([quern, "--version"], capture_output=True, text=True, check=True).stdout.strip()
+    return f"{engine} {metadata.version(engine)}"
+
+
+def _execute(command: list[str], setup: Setup) -> _Finished:
+    threads = str(setup.threads)
+    environment = child_environment() | {"POLARS_MAX_THREADS": threads, "TOKIO_WORKER_THREADS": threads}
+    if setup.pin:
+        cpus = sorted(os.sched_getaffinity(0))[: setup.threads]
+        command = ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=environment)
+        watchdog = threading.Timer(setup.timeout, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        timed_out = watchdog.finished.is_set()
+        watchdog.cancel()
+        output.seek(0)
+        errors.seek(0)
+        if timed_out:
+            raise RunError(f"no answer within {setup.timeout:g} s")
+        if process.returncode != 0:
+            raise RunError(errors.read().strip() or f"exit status {process.returncode}")
+        return _Finished(output.read(), usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
+
+
+def _measure_quern(query_file: Path, setup: Setup) -> Measurement:
+    command = [str(setup.quern), "-csv", "-bail", "-c", f"SET threads = {setup.threads}"]
+    command += ["-f", str(setup.data / "views.sql"), "-c", ".timer on", *["-f", str(query_file)] * setup.runs]
+    finished = _execute(command, setup)
+    parts = re.split(r"^Run Time \(s\): real (\S+).*\n", finished.output, flags=re.MULTILINE)
+    seconds = max(min(map(float, parts[1::2])), 0.0005)  # The timer rounds to milliseconds.
+    return Measurement(seconds, finished.cpu_seconds / setup.runs, finished.peak_kib / 1024, parts[-3])
+
+
+def _measure_peer(variant: str, query: int, query_file: Path, setup: Setup) -> Measurement:
+    arguments = (setup.data, query_file, str(query), str(setup.threads), str(setup.runs))
+    try:
+        finished = _execute(module_command("peers", variant, *arguments), setup)
+    except RunError as error:
+        raise RunError(str(error).splitlines()[-1]) from error  # Leaves out Python's traceback.
+    report = json.loads(finished.output)
+    # What Python and the imported engine took before the query is not held against the peer.
+    cpu_seconds = (finished.cpu_seconds - report["idle_cpu"]) / setup.runs
+    peak_mib = (finished.peak_kib - report["idle_kib"]) / 1024
+    return Measurement(min(report["seconds"]), cpu_seconds, peak_mib, report["answer"])
+
+
+def measure(variant: str, query: int, query_file: Path, setup: Setup) -> Measurement:
+    if variant == "quern":
+        return _measure_quern(query_file, setup)
+    return _measure_peer(variant, query, query_file, setup)
+
+
+def start_up_seconds(quern: Path, runs: int = 50) -> float:
+    """The median time of a whole `quern -c "SELECT 1"` process."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        subprocess.run([quern, "-c", "SELECT 1"], stdout=subprocess.DEVNULL, check=True)
+        times.append(time.perf_counter() - start)
+    return sorted(times)[runs // 2]

@@ -1,0 +1,1 @@
+"""Runs one query on one peer engine, in a process of its own."""

@@ -1,0 +1,63 @@
+"""Runs one query several times on one peer, and prints the times and the answer as JSON."""
+
+import csv
+import io
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from quern_bench.workspace import tables_in
+
+
+class Peer(Protocol):
+    def run(self, sql: str) -> pa.Table: ...
+
+
+def open_peer(variant: str, tables: dict[str, Path], threads: int, query: int) -> Peer:
+    """Imports only the engine that `variant` names."""
+    engine, *options = variant.split("/")
+    if engine == "duckdb":
+        from quern_bench.peers.duckdb_peer import DuckDb
+
+        return DuckDb(tables, threads)
+    if engine == "datafusion":
+        from quern_bench.peers.datafusion_peer import DataFusion
+
+        return DataFusion(tables, threads)
+    from quern_bench.peers.polars_peer import Polars
+    from quern_bench.peers.polars_tpch import FRAMES
+
+    return Polars(
+        tables, "streaming" if "streaming" in options else "in-memory", FRAMES[query] if "frame" in options else None
+    )
+
+
+def to_csv(table: pa.Table) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(table.column_names)
+    writer.writerows(zip(*(column.to_pylist() for column in table.columns), strict=True))
+    return text.getvalue()
+
+
+def main() -> None:
+    variant, data, query_file, query, threads, runs = sys.argv[1:]
+    sql = Path(query_file).read_text()
+    peer = open_peer(variant, tables_in(Path(data)), int(threads), int(query))
+    idle = resource.getrusage(resource.RUSAGE_SELF)
+    seconds = []
+    for _ in range(int(runs)):
+        start = time.perf_counter()
+        table = peer.run(sql)
+        seconds.append(time.perf_counter() - start)
+    idle_usage = {"idle_kib": idle.ru_maxrss, "idle_cpu": idle.ru_utime + idle.ru_stime}
+    json.dump({"seconds": seconds, "answer": to_csv(table), **idle_usage}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

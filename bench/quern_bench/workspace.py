@@ -1,0 +1,91 @@
+"""The folder that holds the benchmark's data, query texts and cached answers. Each is made on first use."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from quern_bench.sql_text import quote
+
+WRITERS = ("generator", "pyarrow", "duckdb")
+# Quern's name for each codec, and the generator's.
+CODECS = {"snappy": "SNAPPY", "zstd": "ZSTD(1)", "gzip": "GZIP(6)", "lz4": "LZ4_RAW", "uncompressed": "UNCOMPRESSED"}
+# The newest DuckDB whose `tpch` and `tpcds` extensions, which hold the standard query texts, are on PyPI.
+QUERY_TEXT_VERSION = "1.5.5"
+PACKAGE_PARENT = Path(__file__).resolve().parent.parent
+
+
+def module_command(module: str, *arguments: str | Path, python: str | Path = sys.executable) -> list[str]:
+    return [str(python), "-m", f"quern_bench.{module}", *map(str, arguments)]
+
+
+def child_environment() -> dict[str, str]:
+    return {**os.environ, "PYTHONPATH": str(PACKAGE_PARENT)}
+
+
+def _make_folder(folder: Path, fill: Callable[[Path], object]) -> Path:
+    """Makes `folder` unless it exists. An interrupted attempt leaves nothing under that name."""
+    if not folder.exists():
+        print(f"Making {folder}", file=sys.stderr)
+        partial = folder.with_name(folder.name + ".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        fill(partial)
+        partial.rename(folder)
+    return folder
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    suite: str
+    scale: float
+
+    def data(self, writer: str, codec: str) -> Path:
+        """Returns a folder with one Parquet file for each table, and a `views.sql` that names them."""
+        folder = self.root / f"{self.suite}-sf{self.scale:g}-{writer}-{codec}"
+        if writer == "generator":
+            _make_folder(folder, lambda target: self._generate(codec, target))
+        else:
+            _make_folder(folder, lambda target: self._rewrite(writer, codec, target))
+        views = "".join(
+            f"CREATE VIEW {name} AS SELECT * FROM read_parquet({quote(str(path))});\n"
+            for name, path in tables_in(folder).items()
+        )
+        script = folder / "views.sql"
+        if not script.exists() or script.read_text() != views:
+            script.write_text(views)
+        return folder
+
+    def queries(self) -> dict[int, Path]:
+        folder = _make_folder(self.root / f"{self.suite}-queries", self._extract_queries)
+        return {int(path.stem[1:]): path for path in sorted(folder.glob("q*.sql"))}
+
+    def answer_path(self, query: int) -> Path:
+        return self.root / f"{self.suite}-sf{self.scale:g}-answers" / f"q{query:02}.csv"
+
+    def _generate(self, codec: str, target: Path) -> None:
+        generator = Path(sys.executable).with_name("tpcgen-cli")
+        options = ["--quiet", f"--scale-factor={self.scale:g}", f"--compression={CODECS[codec]}"]
+        subprocess.run([generator, self.suite, "parquet", *options, f"--output-dir={target}"], check=True)
+
+    def _rewrite(self, writer: str, codec: str, target: Path) -> None:
+        source = self.data("generator", "snappy")
+        subprocess.run(module_command("rewrite", writer, codec, source, target), env=child_environment(), check=True)
+
+    def _extract_queries(self, target: Path) -> None:
+        environment = self.root / ".venv-queries"
+        python = environment / "bin" / "python"
+        packages = [f"{name}=={QUERY_TEXT_VERSION}" for name in ("duckdb", f"duckdb-extension-{self.suite}")]
+        if not python.exists():
+            subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *packages], check=True)
+        command = module_command("extract_queries", self.suite, target, python=python)
+        subprocess.run(command, env=child_environment(), check=True)
+
+
+def tables_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.parquet"))}
