@@ -1,0 +1,232 @@
+#include "quern/sql/lexer.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "quern/base/text.h"
+#include "quern/sql/parser.h"
+
+namespace quern::sql {
+namespace {
+
+// Both lists are sorted.
+constexpr std::string_view kReservedWords[] = {
+    "all",        "analyse",      "analyze",     "and",       "any",       "array",    "as",         "asc",
+    "asymmetric", "both",         "case",        "cast",      "check",     "collate",  "column",     "constraint",
+    "create",     "default",      "deferrable",  "desc",      "describe",  "distinct", "do",         "else",
+    "end",        "except",       "false",       "fetch",     "for",       "foreign",  "from",       "group",
+    "having",     "in",           "initially",   "intersect", "into",      "lambda",   "lateral",    "leading",
+    "limit",      "not",          "null",        "offset",    "on",        "only",     "or",         "order",
+    "pivot",      "pivot_longer", "pivot_wider", "placing",   "primary",   "qualify",  "references", "returning",
+    "select",     "show",         "some",        "summarize", "symmetric", "table",    "then",       "to",
+    "trailing",   "true",         "union",       "unique",    "unpivot",   "using",    "variadic",   "when",
+    "where",      "window",       "with"};
+constexpr std::string_view kOperatorWords[] = {
+    "anti", "asof", "between", "cross",   "full",  "glob",       "ilike", "inner", "is",      "isnull",     "join",
+    "left", "like", "natural", "notnull", "outer", "positional", "right", "semi",  "similar", "tablesample"};
+
+// Longest first.
+constexpr std::string_view kLongSymbols[] = {"!~~*", "->>", "!~~", "~~*", "~~~", "!~*", "::", ":=", "=>",
+                                             "->",   "<=",  ">=",  "<>",  "!=",  "==",  "||", "//", "**",
+                                             "<<",   ">>",  "~~",  "!~",  "~*",  "^@",  "@>", "<@", "&&"};
+constexpr std::string_view kShortSymbols = "()[]{},;.:+-*/%^<>=&|~!@#";
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
+bool starts_word(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;
+}
+
+Token invalid(std::string reason) { return {TokenKind::kInvalid, std::move(reason)}; }
+
+void append_code_point(std::string& text, uint32_t code) {
+  const int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  constexpr uint32_t kLeads[] = {0x00, 0xC0, 0xE0, 0xF0};
+  text += static_cast<char>(kLeads[trailing] | code >> (6 * trailing));
+  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+}
+
+}  // namespace
+
+bool is_reserved_word(std::string_view word) {
+  return std::binary_search(std::begin(kReservedWords), std::end(kReservedWords), word);
+}
+
+bool is_operator_word(std::string_view word) {
+  return std::binary_search(std::begin(kOperatorWords), std::end(kOperatorWords), word);
+}
+
+Token Lexer::next() {
+  while (true) {
+    skip_space();
+    const size_t start = position_;
+    const bool is_comment = skip("/*");
+    if (is_comment && skip_block_comment()) continue;
+    Token token = is_comment ? invalid("unterminated comment") : scan();
+    token.offset = start;
+    token.length = position_ - start;
+    return token;
+  }
+}
+
+bool Lexer::skip(std::string_view prefix) {
+  if (!text_.substr(position_).starts_with(prefix)) return false;
+  position_ += prefix.size();
+  return true;
+}
+
+void Lexer::skip_space() {
+  while (true) {
+    if (peek() == ' ' || (peek() >= '\t' && peek() <= '\r')) {
+      ++position_;
+    } else if (skip("--")) {
+      position_ = std::min(text_.find_first_of("\r\n", position_), text_.size());
+    } else if (!skip(kNoBreakSpace) && !skip(kByteOrderMark)) {
+      return;
+    }
+  }
+}
+
+bool Lexer::skip_block_comment() {
+  size_t depth = 1;
+  while (depth > 0 && position_ < text_.size()) {
+    if (skip("*/")) {
+      --depth;
+    } else if (skip("/*")) {
+      ++depth;
+    } else {
+      ++position_;
+    }
+  }
+  return depth == 0;
+}
+
+Token Lexer::scan() {
+  if (position_ == text_.size()) return {};
+  const char first = peek();
+  if (is_digit(first) || (first == '.' && is_digit(peek(1)))) return scan_number();
+  if (first == '\'') return scan_quoted(TokenKind::kString, false);
+  if (first == '"') return scan_quoted(TokenKind::kQuotedName, false);
+  if (first == '$') return scan_dollar();
+  if (skip("?")) return {TokenKind::kParameter};
+  if (!starts_word(first)) return scan_symbol();
+  std::string word = ascii_lower(scan_word());
+  if (peek() == '\'' && word == "e") return scan_quoted(TokenKind::kString, true);
+  if (peek() == '\'' && word == "x") return scan_quoted(TokenKind::kHexString, false);
+  return {TokenKind::kWord, std::move(word)};
+}
+
+std::string_view Lexer::scan_word() {
+  const size_t start = position_;
+  while ((starts_word(peek()) || is_digit(peek())) && !text_.substr(position_).starts_with(kNoBreakSpace)) ++position_;
+  return text_.substr(start, position_ - start);
+}
+
+void Lexer::skip_digits() {
+  while (is_digit(peek())) position_ += peek(1) == '_' && is_digit(peek(2)) ? 2 : 1;
+}
+
+Token Lexer::scan_number() {
+  const size_t start = position_;
+  if (is_hex_digit(peek(2)) && (skip("0x") || skip("0X"))) {
+    while (is_hex_digit(peek())) ++position_;
+  } else {
+    skip_digits();
+    if (skip(".")) skip_digits();
+    const size_t sign = peek(1) == '+' || peek(1) == '-' ? 1 : 0;
+    if ((peek() == 'e' || peek() == 'E') && is_digit(peek(1 + sign))) {
+      position_ += 1 + sign;
+      skip_digits();
+    }
+  }
+  return {TokenKind::kNumber, std::string(text_.substr(start, position_ - start))};
+}
+
+Token Lexer::scan_quoted(TokenKind kind, bool has_escapes) {
+  const char mark = text_[position_++];
+  std::string value;
+  bool escapes_valid = true;
+  while (position_ < text_.size()) {
+    const char c = text_[position_++];
+    if (c == '\\' && has_escapes && position_ < text_.size()) {
+      escapes_valid &= scan_escape(value);
+      continue;
+    }
+    if (c == mark && peek() != mark) {
+      if (kind == TokenKind::kQuotedName && value.empty()) return invalid("a quoted name cannot be empty");
+      return escapes_valid ? Token{kind, std::move(value)} : invalid("invalid escape in string");
+    }
+    if (c == mark) ++position_;
+    value += c;
+  }
+  return invalid(mark == '"' ? "unterminated quoted name" : "unterminated string");
+}
+
+bool Lexer::scan_escape(std::string& value) {
+  const char c = peek();
+  const bool is_octal = c >= '0' && c <= '7';
+  if (!is_octal) ++position_;
+  if (!is_octal && c != 'x' && c != 'u' && c != 'U') {
+    const size_t known = std::string_view("bfnrt").find(c);
+    value += known == std::string_view::npos ? c : "\b\f\n\r\t"[known];
+    return true;
+  }
+  const bool is_byte = is_octal || c == 'x';
+  const size_t hex_digits = c == 'x' ? 2 : c == 'u' ? 4 : 8;
+  const std::string_view digits = text_.substr(position_, is_octal ? 3 : hex_digits);
+  uint32_t code = 0;
+  const size_t used =
+      std::from_chars(digits.data(), digits.data() + digits.size(), code, is_octal ? 8 : 16).ptr - digits.data();
+  position_ += used;
+  if (is_byte) {
+    value += static_cast<char>(code);
+    return used > 0 && code <= 0xFF;
+  }
+  if (used != hex_digits || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return false;
+  append_code_point(value, code);
+  return true;
+}
+
+Token Lexer::scan_dollar() {
+  const size_t start = position_++;
+  const std::string_view name = scan_word();
+  if (!skip("$"))
+    return name.empty() ? invalid("a name or number must follow $") : Token{TokenKind::kParameter, ascii_lower(name)};
+  const std::string_view tag = text_.substr(start, position_ - start);
+  const size_t begin = position_;
+  const size_t end = text_.find(tag, begin);
+  position_ = end == std::string_view::npos ? text_.size() : end + tag.size();
+  if (end == std::string_view::npos) return invalid("unterminated dollar-quoted string");
+  return {TokenKind::kString, std::string(text_.substr(begin, end - begin))};
+}
+
+Token Lexer::scan_symbol() {
+  const char first = peek();
+  for (const std::string_view symbol : kLongSymbols) {
+    if (symbol[0] == first && skip(symbol)) return {TokenKind::kSymbol, std::string(symbol)};
+  }
+  ++position_;
+  if (kShortSymbols.find(first) != std::string_view::npos) return {TokenKind::kSymbol, std::string(1, first)};
+  return invalid(first == '`' ? "names are quoted with \", not `" : "unexpected character");
+}
+
+SplitScript split_statements(std::string_view text) {
+  SplitScript script;
+  Lexer lexer(text);
+  std::optional<size_t> start;
+  for (Token token = lexer.next(); token.kind != TokenKind::kEnd; token = lexer.next()) {
+    if (!token.is(";")) {
+      start = start.value_or(token.offset);
+    } else if (start) {
+      script.complete.push_back(text.substr(*start, token.offset - *start));
+      start.reset();
+    }
+  }
+  if (start) script.rest = text.substr(*start);
+  return script;
+}
+
+}  // namespace quern::sql

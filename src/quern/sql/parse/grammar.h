@@ -1,0 +1,155 @@
+// sql/parse/grammar.h: the recursive-descent parser behind sql/parser.h. Each group of rules has a file of its own.
+//
+// The parser never backtracks. A `parse_x` rule must match; an `accept_x` rule takes nothing if its first token is
+// absent.
+#pragma once
+
+#include "quern/sql/parse/token_stream.h"
+#include "quern/sql/statement.h"
+
+namespace quern::sql {
+
+/// How tightly an operator binds, loosest first.
+enum class Precedence : uint8_t {
+  kNone,
+  kOr,
+  kAnd,
+  kNot,
+  kIs,
+  kComparison,
+  kPattern,  ///< BETWEEN, IN, LIKE.
+  kOther,    ///< ||, the bit operators, -> and ->>.
+  kAdd,
+  kMultiply,
+  kPower,
+  kTimeZone,
+  kUnary,
+};
+
+class Parser : public TokenStream {
+ public:
+  using TokenStream::TokenStream;
+
+  StatementPtr parse_statement();
+  QueryPtr parse_query();
+  /// Takes the operators that bind tighter than `floor`.
+  ExprPtr parse_expression(Precedence floor = Precedence::kNone);
+  TypeName parse_type();
+
+ private:
+  // operators.cpp
+  Precedence next_precedence() const;
+  ExprPtr parse_prefix();
+  ExprPtr parse_infix(ExprPtr left, Precedence precedence);
+  ExprPtr parse_connective(ExprPtr first, Precedence precedence);
+  ExprPtr parse_is(ExprPtr left);
+  ExprPtr parse_pattern(ExprPtr left);
+  ExprPtr parse_in(ExprPtr left, size_t start);
+  ExprPtr parse_like(ExprPtr left, size_t start, bool negated);
+  ExprPtr parse_quantified(ExprPtr left, const std::string& symbol, size_t start);
+  ExprPtr parse_postfix();
+  ExprPtr parse_subscript(ExprPtr value);
+  ExprPtr parse_member(ExprPtr value);
+
+  // operands.cpp
+  ExprPtr parse_operand();
+  ExprPtr accept_keyword_operand();
+  ExprPtr accept_typed_literal();
+  ExprPtr parse_parameter();
+  ExprPtr parse_hex_string();
+  ExprPtr parse_parenthesized();
+  ExprPtr parse_list();
+  ExprPtr parse_comprehension(ExprPtr element, size_t start);
+  ExprPtr parse_struct();
+  ExprPtr parse_map();
+  ExprPtr parse_case();
+  ExprPtr parse_interval();
+  ExprPtr parse_column();
+  ExprPtr parse_star(Names qualifier, size_t start);
+  ExprPtr parse_subquery(ExprKind kind, size_t start);
+  ExprList parse_expressions_until(std::string_view closer);
+
+  // calls.cpp
+  ExprPtr parse_call(std::string name, size_t start, ExprPtr receiver = nullptr);
+  ExprPtr accept_special_call(const std::string& name, size_t start);
+  ExprPtr parse_trim(size_t start);
+  void parse_arguments(Expr& call, CallOptions& options);
+  void parse_keyword_arguments(Expr& call);
+  NamedExpr parse_argument(std::string_view function);
+  bool at_arrow_lambda(std::string_view function) const;
+  void accept_null_treatment(CallOptions& options);
+  void parse_call_suffix(CallOptions& options);
+  WindowSpec parse_window();
+  std::optional<Frame> accept_frame();
+  FrameBound parse_frame_bound();
+
+  // types.cpp
+  TypeName parse_base_type();
+
+  // queries.cpp
+  bool at_query(size_t ahead = 0) const;
+  QueryPtr parse_parenthesized_query();
+  std::vector<CommonTable> accept_with();
+  QueryPtr parse_query_after(std::vector<CommonTable> with, size_t start);
+  Query parse_set_operations(bool only_intersect);
+  Query parse_query_term();
+  Select parse_select();
+  void parse_select_list(Select& select);
+  NamedExpr parse_select_item(Precedence floor = Precedence::kNone);
+  bool accept_list_comma();
+  ValuesList parse_values();
+  Description parse_description(bool summarize);
+  std::vector<OrderItem> accept_order_by();
+  void accept_limit(Query& query);
+  Names parse_name_list();
+
+  // grouping.cpp
+  using GroupingSets = std::vector<std::vector<size_t>>;
+  GroupBy parse_group_by();
+  GroupingSets parse_grouping_element(ExprList& keys);
+  std::vector<size_t> parse_grouping_keys(ExprList& keys);
+  void check_grouping_sets(size_t count) const;
+
+  // tables.cpp
+  TableRefPtr parse_from();
+  TableRefPtr parse_joins();
+  std::optional<JoinedTable> accept_join_kind();
+  TableRefPtr parse_table();
+  TableRef parse_table_source();
+  void accept_table_alias(TableRef& table);
+  Sample parse_sample();
+  QualifiedName parse_qualified_name();
+  PivotTable parse_pivot_clause(TableRefPtr input);
+  UnpivotTable parse_unpivot_clause(TableRefPtr input);
+  PivotColumn parse_pivot_column();
+  PivotTable parse_pivot_statement();
+  UnpivotTable parse_unpivot_statement();
+
+  // definitions.cpp
+  using StatementBody = decltype(Statement::body);
+  StatementBody parse_create();
+  CreateTable parse_create_table(CreateInfo info);
+  void parse_column_definition(CreateTable& table);
+  bool accept_constraint(CreateTable& table, const std::string* column);
+  QueryPtr parse_named_query();
+  CreateMacro parse_create_macro(CreateInfo info);
+  Drop parse_drop();
+
+  // statements.cpp
+  StatementBody parse_statement_body();
+  StatementBody parse_data_statement();
+  Insert parse_insert(std::vector<CommonTable> with);
+  Update parse_update(std::vector<CommonTable> with);
+  Delete parse_delete(std::vector<CommonTable> with);
+  void refuse_returning();
+  Set parse_set(bool is_reset);
+  ExprPtr parse_option_value();
+  Explain parse_explain();
+  Execute parse_execute();
+  Copy parse_copy();
+
+  Names parameters_;  // Of the statement so far, with repeats.
+  size_t num_positional_parameters_ = 0;
+};
+
+}  // namespace quern::sql

@@ -1,0 +1,229 @@
+// Prefix, infix and postfix operators, by precedence climbing.
+#include "quern/base/text.h"
+#include "quern/sql/parse/grammar.h"
+
+namespace quern::sql {
+namespace {
+
+constexpr std::pair<std::string_view, Precedence> kInfixOperators[] = {
+    {"or", Precedence::kOr},           {"and", Precedence::kAnd},         {"is", Precedence::kIs},
+    {"isnull", Precedence::kIs},       {"notnull", Precedence::kIs},      {"=", Precedence::kComparison},
+    {"==", Precedence::kComparison},   {"<>", Precedence::kComparison},   {"!=", Precedence::kComparison},
+    {"<", Precedence::kComparison},    {"<=", Precedence::kComparison},   {">", Precedence::kComparison},
+    {">=", Precedence::kComparison},   {"between", Precedence::kPattern}, {"in", Precedence::kPattern},
+    {"like", Precedence::kPattern},    {"ilike", Precedence::kPattern},   {"glob", Precedence::kPattern},
+    {"similar", Precedence::kPattern}, {"||", Precedence::kOther},        {"&", Precedence::kOther},
+    {"|", Precedence::kOther},         {"<<", Precedence::kOther},        {">>", Precedence::kOther},
+    {"->", Precedence::kOther},        {"->>", Precedence::kOther},       {"~", Precedence::kOther},
+    {"!~", Precedence::kOther},        {"~*", Precedence::kOther},        {"!~*", Precedence::kOther},
+    {"~~", Precedence::kOther},        {"!~~", Precedence::kOther},       {"~~*", Precedence::kOther},
+    {"!~~*", Precedence::kOther},      {"~~~", Precedence::kOther},       {"^@", Precedence::kOther},
+    {"@>", Precedence::kOther},        {"<@", Precedence::kOther},        {"&&", Precedence::kOther},
+    {"+", Precedence::kAdd},           {"-", Precedence::kAdd},           {"*", Precedence::kMultiply},
+    {"/", Precedence::kMultiply},      {"//", Precedence::kMultiply},     {"%", Precedence::kMultiply},
+    {"^", Precedence::kPower},         {"**", Precedence::kPower}};
+
+ExprPtr negate_if(bool negated, ExprPtr expr) {
+  const size_t offset = expr->offset;
+  return negated ? make_expr(ExprKind::kNot, offset, {}, {std::move(expr)}) : expr;
+}
+
+std::string opposite_comparison(std::string_view symbol) {
+  constexpr std::pair<std::string_view, std::string_view> kOpposites[] = {{"=", "!="}, {"<", ">="}, {">", "<="}};
+  for (const auto& [one, other] : kOpposites) {
+    if (symbol == one) return std::string(other);
+    if (symbol == other) return std::string(one);
+  }
+  return {};
+}
+
+/// SELECT unnest(list).
+QueryPtr elements_of(ExprPtr list) {
+  const size_t offset = list->offset;
+  Select select{.items = {{make_expr(ExprKind::kCall, offset, "unnest", {std::move(list)})}}};
+  return std::make_shared<const Query>(Query{.body = std::move(select), .offset = offset});
+}
+
+}  // namespace
+
+ExprPtr Parser::parse_expression(Precedence floor) {
+  Nesting nesting(*this, 1);
+  ExprPtr left = parse_prefix();
+  for (Precedence next = next_precedence(); next > floor; next = next_precedence()) {
+    left = parse_infix(std::move(left), next);
+    nesting.wrap();
+  }
+  return left;
+}
+
+Precedence Parser::next_precedence() const {
+  if (at_any({",", ")"})) return Precedence::kNone;
+  if (at("not null")) return Precedence::kIs;
+  if (at("not") && at_any({"between", "in", "like", "ilike", "glob", "similar"}, 1)) return Precedence::kPattern;
+  if (at("at time zone") || at("collate")) return Precedence::kTimeZone;
+  // The sign of LIMIT 10% has no right operand.
+  if (at("%") && (at_any({")", ";", "offset"}, 1) || peek(1).kind == TokenKind::kEnd)) return Precedence::kNone;
+  for (const auto& [spelling, precedence] : kInfixOperators) {
+    if (peek().is(spelling)) return precedence;
+  }
+  return Precedence::kNone;
+}
+
+ExprPtr Parser::parse_prefix() {
+  const size_t start = offset();
+  if (accept("not")) return make_expr(ExprKind::kNot, start, {}, {parse_expression(Precedence::kNot)});
+  if (!at_any({"-", "+", "~", "@"})) return parse_postfix();
+  const std::string& symbol = advance().text;
+  ExprPtr operand = parse_expression(symbol == "-" || symbol == "+" ? Precedence::kUnary : Precedence::kOther);
+  if (symbol == "-" && operand->kind == ExprKind::kNumber && operand->text[0] != '-') {
+    return make_expr(ExprKind::kNumber, start, "-" + operand->text);
+  }
+  return make_expr(ExprKind::kOperator, start, symbol, {std::move(operand)});
+}
+
+ExprPtr Parser::parse_infix(ExprPtr left, Precedence precedence) {
+  if (precedence == Precedence::kOr || precedence == Precedence::kAnd)
+    return parse_connective(std::move(left), precedence);
+  if (precedence == Precedence::kIs) return parse_is(std::move(left));
+  if (precedence == Precedence::kPattern) return parse_pattern(std::move(left));
+  const size_t start = offset();
+  if (at("collate")) fail_unsupported("COLLATE");
+  if (accept("at time zone"))
+    return make_expr(ExprKind::kCall, start, "timezone", {parse_expression(precedence), std::move(left)});
+  std::string symbol = advance().text;
+  if (symbol == "==") symbol = "=";
+  if (symbol == "<>") symbol = "!=";
+  if (precedence == Precedence::kComparison && at_any({"any", "some", "all"}))
+    return parse_quantified(std::move(left), symbol, start);
+  return make_expr(ExprKind::kOperator, start, std::move(symbol), {std::move(left), parse_expression(precedence)});
+}
+
+ExprPtr Parser::parse_connective(ExprPtr first, Precedence precedence) {
+  const bool is_or = precedence == Precedence::kOr;
+  const size_t start = offset();
+  ExprList args = {std::move(first)};
+  while (accept(is_or ? "or" : "and")) args.push_back(parse_expression(precedence));
+  return make_expr(is_or ? ExprKind::kOr : ExprKind::kAnd, start, {}, std::move(args));
+}
+
+ExprPtr Parser::parse_is(ExprPtr left) {
+  const size_t start = offset();
+  const auto is_null = [&](bool negated) {
+    return make_expr({.kind = ExprKind::kIsNull, .offset = start, .args = {left}, .negated = negated});
+  };
+  const auto compare = [&](bool distinct, ExprPtr value, ExprPtr other) {
+    return make_expr(ExprKind::kOperator, start, distinct ? "IS DISTINCT FROM" : "IS NOT DISTINCT FROM",
+                     {std::move(value), std::move(other)});
+  };
+  if (accept("isnull")) return is_null(false);
+  if (accept("notnull") || accept("not null")) return is_null(true);
+  expect("is");
+  const bool negated = accept("not");
+  if (accept("null") || accept("unknown")) return is_null(negated);
+  if (accept("distinct from")) return compare(!negated, left, parse_expression(Precedence::kIs));
+  if (!at_any({"true", "false"})) fail_syntax("NULL, TRUE, FALSE or DISTINCT FROM");
+  return compare(negated, make_cast(start, left, {.name = "BOOLEAN"}), parse_operand());
+}
+
+ExprPtr Parser::parse_pattern(ExprPtr left) {
+  const size_t start = offset();
+  const bool negated = accept("not");
+  if (accept("in")) return negate_if(negated, parse_in(std::move(left), start));
+  if (!accept("between")) return parse_like(std::move(left), start, negated);
+  if (at("symmetric")) fail_unsupported("BETWEEN SYMMETRIC");
+  ExprPtr low = parse_expression(Precedence::kPattern);
+  expect("and");
+  return negate_if(negated, make_expr(ExprKind::kBetween, start, {},
+                                      {std::move(left), std::move(low), parse_expression(Precedence::kPattern)}));
+}
+
+ExprPtr Parser::parse_in(ExprPtr left, size_t start) {
+  if (!at("("))
+    return make_expr(ExprKind::kCall, start, "contains", {parse_expression(Precedence::kPattern), std::move(left)});
+  if (at_query()) {
+    return make_expr({.kind = ExprKind::kAny,
+                      .offset = start,
+                      .text = "=",
+                      .args = {std::move(left)},
+                      .query = parse_parenthesized_query()});
+  }
+  expect("(");
+  if (at(")")) fail_syntax("a value");
+  ExprList args = parse_expressions_until(")");
+  args.insert(args.begin(), std::move(left));
+  return make_expr(ExprKind::kInList, start, {}, std::move(args));
+}
+
+ExprPtr Parser::parse_like(ExprPtr left, size_t start, bool negated) {
+  const std::string& word = advance().text;
+  if (word == "similar") expect("to");
+  if (at_any({"any", "some", "all"})) fail_unsupported(ascii_upper(word + " " + peek().text));
+  ExprList args = {std::move(left), parse_expression(Precedence::kPattern)};
+  if (word == "similar")
+    return negate_if(negated, make_expr(ExprKind::kCall, start, "regexp_full_match", std::move(args)));
+  if (word == "glob") return negate_if(negated, make_expr(ExprKind::kOperator, start, "~~~", std::move(args)));
+  if (accept("escape")) {
+    args.push_back(parse_expression(Precedence::kPattern));
+    return negate_if(negated, make_expr(ExprKind::kCall, start, word + "_escape", std::move(args)));
+  }
+  const std::string symbol = word == "like" ? "~~" : "~~*";
+  return make_expr(ExprKind::kOperator, start, negated ? "!" + symbol : symbol, std::move(args));
+}
+
+ExprPtr Parser::parse_quantified(ExprPtr left, const std::string& symbol, size_t start) {
+  const bool is_all = advance().is("all");
+  if (!at("(")) fail_syntax("\"(\"");
+  const Nesting nesting(*this, kQueryNesting);
+  QueryPtr query = at_query() ? parse_parenthesized_query() : elements_of(parse_parenthesized());
+  return negate_if(is_all, make_expr({.kind = ExprKind::kAny,
+                                      .offset = start,
+                                      .text = is_all ? opposite_comparison(symbol) : symbol,
+                                      .args = {std::move(left)},
+                                      .query = std::move(query)}));
+}
+
+ExprPtr Parser::parse_postfix() {
+  Nesting nesting(*this, 0);
+  ExprPtr value = parse_operand();
+  while (true) {
+    const size_t start = offset();
+    if (accept("::")) {
+      value = make_cast(start, std::move(value), parse_type());
+    } else if (accept("!")) {
+      value = make_expr(ExprKind::kCall, start, "factorial", {std::move(value)});
+    } else if (at("[")) {
+      value = parse_subscript(std::move(value));
+    } else if (accept(".")) {
+      value = parse_member(std::move(value));
+    } else {
+      return value;
+    }
+    nesting.wrap();
+  }
+}
+
+ExprPtr Parser::parse_subscript(ExprPtr value) {
+  const size_t start = advance().offset;
+  const auto parse_bound = [&] { return at_any({":", "::", "]"}) ? nullptr : parse_expression(); };
+  if (at("]")) fail_syntax("an index");
+  ExprList args = {std::move(value), parse_bound()};
+  if (accept("::")) {
+    args.insert(args.end(), {nullptr, parse_expression()});
+  } else if (accept(":")) {
+    args.push_back(accept("- :") ? nullptr : parse_bound());
+    if (accept(":") || (!args.back() && !at("]"))) args.push_back(parse_expression());
+  }
+  expect("]");
+  const ExprKind kind = args.size() == 2 ? ExprKind::kSubscript : ExprKind::kSlice;
+  return make_expr(kind, start, {}, std::move(args));
+}
+
+ExprPtr Parser::parse_member(ExprPtr value) {
+  const size_t start = offset();
+  if (accept("*")) return make_expr(ExprKind::kCall, start, "unnest", {std::move(value)});
+  std::string name = expect_label();
+  if (at("(")) return parse_call(ascii_lower(name), start, std::move(value));
+  return make_expr(ExprKind::kField, start, std::move(name), {std::move(value)});
+}
+
+}  // namespace quern::sql

@@ -1,0 +1,45 @@
+// Type names.
+#include "quern/base/text.h"
+#include "quern/sql/parse/grammar.h"
+
+namespace quern::sql {
+
+TypeName Parser::parse_type() {
+  Nesting nesting(*this, kJoinNesting);
+  TypeName type = parse_base_type();
+  while (at_any({"[", "array"})) {
+    TypeName list{.name = "LIST", .offset = type.offset};
+    accept("array");
+    if (accept("[")) {
+      if (!at("]")) list.modifiers.push_back(expect_integer());
+      expect("]");
+    }
+    list.children.push_back(std::move(type));
+    type = std::move(list);
+    nesting.wrap(kJoinNesting);
+  }
+  return type;
+}
+
+TypeName Parser::parse_base_type() {
+  TypeName type{.offset = offset()};
+  if (!at_name()) fail_syntax("a type");
+  if (at("enum (")) fail_unsupported("ENUM");
+  type.name = ascii_upper(expect_name());
+  if (type.name == "DOUBLE") accept("precision");
+  if (type.name == "CHARACTER" || type.name == "CHAR") accept("varying");
+  const bool has_fields = type.name == "STRUCT" || type.name == "ROW";
+  if (accept("(")) {
+    parse_until(")", [&] {
+      if (has_fields) type.field_names.push_back(expect_label());
+      if (has_fields || type.name == "MAP") return type.children.push_back(parse_type());
+      type.modifiers.push_back(expect_integer());
+    });
+  }
+  if ((type.name == "TIMESTAMP" || type.name == "TIME") && !accept("without time zone") && accept("with time zone")) {
+    type.name += " WITH TIME ZONE";
+  }
+  return type;
+}
+
+}  // namespace quern::sql
