@@ -1,0 +1,68 @@
+// sql/binder.h: syntax trees to plans: resolves names, gives expressions their types and spells out the short forms.
+//
+// A subquery becomes a join, a dependent one if it is correlated, so a plan must go through the optimizer before it
+// runs. Errors carry the sql_offset of their cause; one inside a view or macro points at where that is used.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quern/connector/table_function.h"
+#include "quern/expr/expr_factory.h"
+#include "quern/plan/plan_node.h"
+#include "quern/sql/statement.h"
+
+namespace quern {
+
+/// What the names in a query stand for. Each `find` gives null for a name that it does not know.
+class SqlCatalog {
+ public:
+  virtual ~SqlCatalog() = default;
+
+  // These two get names as they were written.
+  virtual TableSourcePtr find_table(const sql::QualifiedName& name) const = 0;
+  virtual sql::QueryPtr find_view(const sql::QualifiedName& name) const = 0;
+  /// For FROM 'sales/*.parquet'. Asked last, about any name that is not a table or view.
+  virtual TableSourcePtr find_files(const std::string& path) const = 0;
+  // These two get names in lower case.
+  virtual std::shared_ptr<const sql::Macro> find_macro(const std::string& name) const = 0;
+  virtual TableFunction find_table_function(const std::string& name) const = 0;
+
+  // For suggestions.
+  virtual std::vector<std::string> table_names() const = 0;
+  virtual std::vector<std::string> table_function_names() const = 0;
+};
+
+using ValueRows = std::vector<std::vector<Value>>;
+
+struct BindContext {
+  const SqlCatalog& catalog;
+  const ExprFactory& factory;
+  ColumnIds& ids;
+  /// By the names in Statement::parameters.
+  std::map<std::string, Value> parameters;
+  /// Where NULL sorts if ORDER BY does not say.
+  bool nulls_first_ascending = false;
+  bool nulls_first_descending = false;
+  /// Optimizes and runs a small plan that binding depends on: the values of a PIVOT, or a subquery in LIMIT.
+  std::function<ValueRows(const PlanPtr&)> run;
+};
+
+struct BoundQuery {
+  PlanPtr plan;                    ///< Its output is the query's columns.
+  std::vector<std::string> names;  ///< They may repeat.
+};
+
+BoundQuery bind_query(const sql::Query& query, const BindContext& context);
+
+/// The value of an expression that reads no column.
+Value bind_constant(const sql::Expr& expr, const BindContext& context);
+
+Type bind_type(const sql::TypeName& type);
+
+/// The names that a query's columns have as a table: the second `a` becomes `a_1`.
+std::vector<std::string> unique_names(std::vector<std::string> names);
+
+}  // namespace quern
