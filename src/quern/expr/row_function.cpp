@@ -1,0 +1,82 @@
+#include "quern/expr/row_function.h"
+
+#include "quern/vector/vector_ops.h"
+
+namespace quern::detail {
+namespace {
+
+/// The first row from `row` on whose bit is `value`, or `size`.
+size_t find_bit(const uint64_t* words, size_t row, size_t size, bool value) {
+  while (row < size) {
+    const uint64_t rest = (value ? words[row / 64] : ~words[row / 64]) >> (row % 64);
+    if (rest != 0) return std::min(size, row + std::countr_zero(rest));
+    row += 64 - row % 64;
+  }
+  return size;
+}
+
+bool is_text(const Type& type) { return type.storage() == Storage::kString; }
+
+}  // namespace
+
+void RowBatch::set_null(size_t row) { result.set_null(row, input.pool); }
+
+void RowBatch::fail(size_t row, RowError error) {
+  set_null(row);
+  input.fail_row(row, error);
+}
+
+RowKernelBase::RowKernelBase(bool wants_ascii, bool keeps_ascii)
+    : wants_ascii_(wants_ascii), keeps_ascii_(keeps_ascii) {}
+
+RowKernelBase::~RowKernelBase() = default;
+
+VectorPtr RowKernelBase::flat_argument(const KernelInput& input, size_t position) {
+  const VectorPtr& arg = input.args[position];
+  if (!arg->is_constant()) return flatten(arg, input.pool);
+  constants_.resize(input.args.size());
+  Repeated& repeated = constants_[position];
+  if (repeated.base != arg->base() || repeated.flat->size() < input.size) {
+    repeated = {arg->base(), flatten(arg, input.pool)};
+  }
+  return repeated.flat;
+}
+
+void RowKernelBase::run_valid_rows(RowBatch& batch, const uint64_t* valid) {
+  const size_t size = batch.input.size;
+  if (valid == nullptr) return run(batch, 0, size);
+  std::memset(batch.result.mutable_values<uint8_t>(), 0, size * storage_width(batch.result.type().storage()));
+  for (size_t begin = find_bit(valid, 0, size, true); begin < size;) {
+    const size_t end = find_bit(valid, begin, size, false);
+    run(batch, begin, end);
+    begin = find_bit(valid, end, size, true);
+  }
+}
+
+VectorPtr RowKernelBase::apply(const KernelInput& input) {
+  const MutableVectorPtr result = Vector::flat(input.type(), input.size, input.pool);
+  RowBatch batch{input, *result, StringWriter(input.pool)};
+  batch.is_ascii = true;
+  std::array<VectorPtr, Overload::kMaxArgs> args;
+  Buffer validity;
+  for (size_t i = 0; i < input.args.size(); ++i) {
+    args[i] = flat_argument(input, i);
+    batch.args[i] = args[i]->values<uint8_t>();
+    validity = intersect_validity(validity, args[i]->validity_buffer(), input.size, input.pool);
+    if (!is_text(args[i]->type())) continue;
+    if (batch.is_ascii && !args[i]->is_ascii()) {
+      const bool is_constant = input.args[i]->is_constant();
+      batch.is_ascii = (wants_ascii_ || is_constant) && measure_ascii(is_constant ? input.args[i]->base() : args[i]);
+    }
+    if (is_text(input.type())) result->keep_alive(args[i]->string_buffers());
+  }
+  result->set_validity(validity);
+  run_valid_rows(batch, validity.as<uint64_t>());
+  if (is_text(input.type())) {
+    result->keep_alive(batch.writer.buffers());
+    result->set_ascii(keeps_ascii_ && batch.is_ascii);
+  }
+  return result;
+}
+
+}  // namespace quern::detail
