@@ -1,0 +1,94 @@
+#include "quern/plan/join_nodes.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "quern/plan/explain.h"
+
+namespace quern {
+namespace {
+
+Schema concatenate(Schema left, const Schema& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+bool reads_only(const Expr& expr, const ColumnSet& side) {
+  const ColumnSet read = columns_of(expr);
+  return !read.empty() && std::includes(side.begin(), side.end(), read.begin(), read.end());
+}
+
+}  // namespace
+
+std::vector<std::string> Join::details() const {
+  constexpr std::array<std::string_view, 10> kTypeNames = {"inner", "left", "right",      "full",       "single",
+                                                           "semi",  "anti", "right semi", "right anti", "mark"};
+  std::string line = fmt::format("{}{}", is_dependent ? "dependent " : "", kTypeNames[static_cast<size_t>(type)]);
+  if (!conditions.empty()) line += " on " + describe(conditions, " AND ");
+  if (membership) line += ", testing any " + to_string(*membership);
+  return {line};
+}
+
+Schema Join::derive_output() const {
+  switch (type) {
+    case JoinType::kSemi:
+    case JoinType::kAnti:
+      return left()->output;
+    case JoinType::kRightSemi:
+    case JoinType::kRightAnti:
+      return right()->output;
+    case JoinType::kMark:
+      return concatenate(left()->output, {mark});
+    default:
+      return concatenate(left()->output, right()->output);
+  }
+}
+
+void Join::edit_expressions(const ExprEditor& edit) {
+  for (ExprPtr& condition : conditions) edit(condition);
+  if (membership) edit(membership);
+}
+
+std::vector<std::string> AsOfJoin::details() const {
+  std::vector<ExprPtr> all = conditions;
+  all.push_back(inequality);
+  return {fmt::format("{} on {}", keeps_unmatched ? "left" : "inner", describe(all, " AND "))};
+}
+
+Schema AsOfJoin::derive_output() const { return concatenate(inputs[0]->output, inputs[1]->output); }
+
+void AsOfJoin::edit_expressions(const ExprEditor& edit) {
+  for (ExprPtr& condition : conditions) edit(condition);
+  edit(inequality);
+}
+
+PlanPtr make_join(JoinType type, PlanPtr left, PlanPtr right, std::vector<ExprPtr> conditions) {
+  Join join;
+  join.type = type;
+  join.inputs = {std::move(left), std::move(right)};
+  join.conditions = std::move(conditions);
+  return make_plan(std::move(join));
+}
+
+JoinConditions split_join_conditions(const std::vector<ExprPtr>& conditions, const Schema& left, const Schema& right) {
+  const ColumnSet left_ids = ids_of(left);
+  const ColumnSet right_ids = ids_of(right);
+  JoinConditions split;
+  for (const ExprPtr& condition : conditions) {
+    const bool nulls_match = condition->role() == Role::kNotDistinct;
+    const bool is_equality = (nulls_match || condition->role() == Role::kEqual) && !condition->is_volatile;
+    const std::vector<ExprPtr>& args = condition->args;
+    if (is_equality && reads_only(*args[0], left_ids) && reads_only(*args[1], right_ids)) {
+      split.keys.push_back({args[0], args[1], nulls_match});
+    } else if (is_equality && reads_only(*args[1], left_ids) && reads_only(*args[0], right_ids)) {
+      split.keys.push_back({args[1], args[0], nulls_match});
+    } else {
+      split.residual.push_back(condition);
+    }
+  }
+  return split;
+}
+
+}  // namespace quern

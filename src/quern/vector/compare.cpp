@@ -1,0 +1,108 @@
+#include "quern/vector/compare.h"
+
+#include <algorithm>
+
+#include "quern/memory/pool_array.h"
+#include "quern/vector/decoded_vector.h"
+
+namespace quern {
+namespace {
+
+uint64_t hash_row(const Vector& vector, size_t row) {
+  const StoredRow stored = locate(vector, row);
+  if (stored.is_null()) return kNullHash;
+  if (!vector.type().is_nested()) {
+    return visit_storage(vector.type().storage(), [&]<typename T>() { return hash_value(stored.get<T>()); });
+  }
+  uint64_t hash = 0;
+  if (vector.type() == TypeId::kStruct) {
+    for (const VectorPtr& field : stored.flat->children()) hash = combine_hashes(hash, hash_row(*field, stored.row));
+  } else {
+    const auto list = stored.get<ListEntry>();
+    for (size_t i = 0; i < list.size; ++i)
+      hash = combine_hashes(hash, hash_row(*stored.flat->children()[0], list.offset + i));
+  }
+  return hash;
+}
+
+template <typename T>
+void hash_decoded(const DecodedVector& decoded, uint64_t* hashes) {
+  const size_t size = decoded.size();
+  if (decoded.is_identity()) {
+    const T* values = decoded.base().values<T>();
+    for (size_t row = 0; row < size; ++row) hashes[row] = hash_value(values[row]);
+    if (decoded.may_have_nulls())
+      bits::for_each<false>(decoded.base().validity(), size, [&](size_t row) { hashes[row] = kNullHash; });
+  } else {
+    for (size_t row = 0; row < size; ++row)
+      hashes[row] = decoded.is_null(row) ? kNullHash : hash_value(decoded.at<T>(row));
+  }
+}
+
+}  // namespace
+
+StoredRow locate(const Vector& vector, size_t row) {
+  switch (vector.encoding()) {
+    case Encoding::kFlat:
+      return {&vector, row, false};
+    case Encoding::kConstant:
+      return {vector.base().get(), 0, false};
+    case Encoding::kDictionary:
+      return {vector.base().get(), vector.indices()[row], false};
+    case Encoding::kNarrow:
+      return {vector.base().get(), row, true};
+    case Encoding::kLazy:
+      return locate(*vector.loaded(), row);
+  }
+  QUERN_UNREACHABLE();
+}
+
+int compare_rows(const Vector& left, size_t left_row, const Vector& right, size_t right_row) {
+  const StoredRow a = locate(left, left_row);
+  const StoredRow b = locate(right, right_row);
+  if (a.is_null() || b.is_null()) return static_cast<int>(a.is_null()) - static_cast<int>(b.is_null());
+  if (!left.type().is_nested()) {
+    return visit_storage(left.type().storage(), [&]<typename T>() { return compare_values(a.get<T>(), b.get<T>()); });
+  }
+  const auto& a_children = a.flat->children();
+  const auto& b_children = b.flat->children();
+  if (left.type() == TypeId::kStruct) {
+    for (size_t i = 0; i < a_children.size(); ++i) {
+      if (const int order = compare_rows(*a_children[i], a.row, *b_children[i], b.row); order != 0) return order;
+    }
+    return 0;
+  }
+  const auto a_list = a.get<ListEntry>();
+  const auto b_list = b.get<ListEntry>();
+  for (size_t i = 0; i < std::min(a_list.size, b_list.size); ++i) {
+    const int order = compare_rows(*a_children[0], a_list.offset + i, *b_children[0], b_list.offset + i);
+    if (order != 0) return order;
+  }
+  return compare_values(a_list.size, b_list.size);
+}
+
+void hash_rows(const VectorPtr& vector, uint64_t* hashes, MemoryPool& pool) {
+  const DecodedVector decoded(vector, pool);
+  const size_t size = decoded.size();
+  if (decoded.is_constant()) {
+    std::fill_n(hashes, size, hash_row(decoded.base(), 0));
+  } else if (decoded.base().size() < size / 2) {
+    PoolArray<uint64_t> entries(pool, decoded.base().size());
+    hash_rows(decoded.base_ptr(), entries.data(), pool);
+    for (size_t row = 0; row < size; ++row) hashes[row] = entries[decoded.indices()[row]];
+  } else if (vector->type().is_nested()) {
+    for (size_t row = 0; row < size; ++row) hashes[row] = hash_row(decoded.base(), decoded.index(row));
+  } else {
+    visit_storage(vector->type().storage(), [&]<typename T>() { hash_decoded<T>(decoded, hashes); });
+  }
+}
+
+void mix_in_hashes(const VectorPtr& vector, uint64_t* hashes, MemoryPool& pool) {
+  const size_t size = vector->size();
+  PoolArray<uint64_t> own(pool, size);
+  const uint64_t* own_hashes = own.data();
+  hash_rows(vector, own.data(), pool);
+  for (size_t row = 0; row < size; ++row) hashes[row] = combine_hashes(hashes[row], own_hashes[row]);
+}
+
+}  // namespace quern

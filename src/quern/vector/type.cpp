@@ -1,0 +1,109 @@
+#include "quern/vector/type.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "quern/base/text.h"
+#include "quern/vector/storage.h"
+
+namespace quern {
+namespace {
+
+struct TypeInfo {
+  std::string_view name;
+  Storage storage;
+};
+
+// In the order of TypeId.
+constexpr std::array<TypeInfo, static_cast<size_t>(TypeId::kStruct) + 1> kTypes = {{
+    {"\"NULL\"", Storage::kUInt8},     {"BOOLEAN", Storage::kUInt8},
+    {"TINYINT", Storage::kInt8},       {"SMALLINT", Storage::kInt16},
+    {"INTEGER", Storage::kInt32},      {"BIGINT", Storage::kInt64},
+    {"HUGEINT", Storage::kInt128},     {"UTINYINT", Storage::kUInt8},
+    {"USMALLINT", Storage::kUInt16},   {"UINTEGER", Storage::kUInt32},
+    {"UBIGINT", Storage::kUInt64},     {"UHUGEINT", Storage::kUInt128},
+    {"FLOAT", Storage::kFloat},        {"DOUBLE", Storage::kDouble},
+    {"DECIMAL", Storage::kInt64},      {"DATE", Storage::kInt32},
+    {"TIME", Storage::kInt64},         {"TIMESTAMP_S", Storage::kInt64},
+    {"TIMESTAMP_MS", Storage::kInt64}, {"TIMESTAMP", Storage::kInt64},
+    {"TIMESTAMP_NS", Storage::kInt64}, {"TIMESTAMP WITH TIME ZONE", Storage::kInt64},
+    {"INTERVAL", Storage::kInterval},  {"VARCHAR", Storage::kString},
+    {"BLOB", Storage::kString},        {"JSON", Storage::kString},
+    {"UUID", Storage::kUInt128},       {"LIST", Storage::kList},
+    {"MAP", Storage::kList},           {"STRUCT", Storage::kStruct},
+}};
+
+const TypeInfo& info(TypeId id) { return kTypes[static_cast<size_t>(id)]; }
+
+std::string field_to_string(const Field& field) {
+  const std::string& name = field.name;
+  if (name.empty()) return field.type.to_string();
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_plain = [&](char c) { return c == '_' || is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); };
+  const bool needs_quotes = is_digit(name[0]) || !std::all_of(name.begin(), name.end(), is_plain);
+  return (needs_quotes ? quote(name, '"') : name) + " " + field.type.to_string();
+}
+
+}  // namespace
+
+size_t storage_width(Storage storage) {
+  if (storage == Storage::kStruct) return 0;
+  if (storage == Storage::kList) return sizeof(ListEntry);
+  return visit_storage(storage, []<typename T>() { return sizeof(T); });
+}
+
+Type::Type(TypeId id) : id_(id), storage_(info(id).storage) { QUERN_CHECK(id != TypeId::kDecimal && !is_nested()); }
+
+Type::Type(TypeId id, Storage storage, std::vector<Field> fields)
+    : id_(id), storage_(storage), fields_(std::make_shared<const std::vector<Field>>(std::move(fields))) {}
+
+Type Type::decimal(int precision, int scale) {
+  QUERN_CHECK(precision >= 1 && precision <= kMaxDecimalDigits && scale >= 0 && scale <= precision);
+  Type type;
+  type.id_ = TypeId::kDecimal;
+  type.storage_ = precision <= kMaxInt64Digits ? Storage::kInt64 : Storage::kInt128;
+  type.precision_ = static_cast<uint8_t>(precision);
+  type.scale_ = static_cast<uint8_t>(scale);
+  return type;
+}
+
+Type Type::list(Type element) { return {TypeId::kList, Storage::kList, {{"element", std::move(element)}}}; }
+
+Type Type::map(Type key, Type value) {
+  return {TypeId::kMap, Storage::kList, {{"entry", structure({{"key", std::move(key)}, {"value", std::move(value)}})}}};
+}
+
+Type Type::structure(std::vector<Field> fields) { return {TypeId::kStruct, Storage::kStruct, std::move(fields)}; }
+
+std::span<const Field> Type::fields() const { return fields_ ? std::span(*fields_) : std::span<const Field>(); }
+
+const Type& Type::element() const {
+  QUERN_CHECK(storage_ == Storage::kList);
+  return fields_->front().type;
+}
+
+std::string Type::to_string() const {
+  switch (id_) {
+    case TypeId::kDecimal:
+      return fmt::format("DECIMAL({},{})", precision(), scale());
+    case TypeId::kList:
+      return element().to_string() + "[]";
+    case TypeId::kMap:
+      return fmt::format("MAP({}, {})", element().fields()[0].type.to_string(), element().fields()[1].type.to_string());
+    case TypeId::kStruct: {
+      std::string list;
+      for (const Field& field : fields()) list += (list.empty() ? "" : ", ") + field_to_string(field);
+      return "STRUCT(" + list + ")";
+    }
+    default:
+      return std::string(info(id_).name);
+  }
+}
+
+bool Type::operator==(const Type& other) const {
+  if (id_ != other.id_ || precision_ != other.precision_ || scale_ != other.scale_) return false;
+  return fields_ == other.fields_ || *fields_ == *other.fields_;
+}
+
+}  // namespace quern

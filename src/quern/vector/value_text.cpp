@@ -1,0 +1,278 @@
+#include "quern/vector/value_text.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <string_view>
+
+#include "quern/base/text.h"
+#include "quern/vector/calendar.h"
+#include "quern/vector/compare.h"
+
+namespace quern {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+char* write(std::string_view text, char* out) { return std::copy(text.begin(), text.end(), out); }
+
+/// Exactly `width` digits.
+template <typename T>
+char* write_digits(T value, int width, char* out) {
+  for (int i = width - 1; i >= 0; --i, value /= 10) out[i] = static_cast<char>('0' + value % 10);
+  return out + width;
+}
+
+char* write_at_least(uint64_t value, int width, char* out) {
+  return value < kPowersOfTen[width] ? write_digits(value, width, out) : write_unsigned(value, out);
+}
+
+uint128_t magnitude(int128_t value) { return value < 0 ? -static_cast<uint128_t>(value) : value; }
+
+/// Hours, minutes, seconds, and the fraction without its trailing zeros.
+char* write_clock(uint64_t seconds, uint64_t nanos, char* out) {
+  out = write_at_least(seconds / 3600, 2, out);
+  out = write_digits(seconds / 60 % 60, 2, write(":", out));
+  out = write_digits(seconds % 60, 2, write(":", out));
+  if (nanos == 0) return out;
+  out = write_digits(nanos, 9, write(".", out));
+  while (out[-1] == '0') --out;
+  return out;
+}
+
+char* write_micros(uint64_t micros, char* out) {
+  return write_clock(micros / kMicrosPerSecond, micros % kMicrosPerSecond * 1000, out);
+}
+
+char* write_day(int32_t days, char* out) {
+  const CivilDate date = civil_from_days(days);
+  out = write_at_least(date.year > 0 ? date.year : 1 - date.year, 4, out);
+  out = write_digits(date.month, 2, write("-", out));
+  out = write_digits(date.day, 2, write("-", out));
+  return date.year > 0 ? out : write(" (BC)", out);
+}
+
+char* write_instant(int64_t seconds, int64_t nanos, char* out) {
+  constexpr int64_t kSecondsPerDay = kMicrosPerDay / kMicrosPerSecond;
+  out = write_day(static_cast<int32_t>(floor_div(seconds, kSecondsPerDay)), out);
+  return write_clock(floor_mod(seconds, kSecondsPerDay), nanos, write(" ", out));
+}
+
+char* write_infinity(int64_t sign, char* out) { return write(sign < 0 ? "-infinity" : "infinity", out); }
+
+template <typename T>
+char* write_floating(T value, char* out) {
+  char* end = fmt::format_to(out, FMT_COMPILE("{}"), value);
+  return std::all_of(out, end, [](char c) { return c == '-' || (c >= '0' && c <= '9'); }) ? write(".0", end) : end;
+}
+
+void append_blob(std::string_view bytes, std::string& out) {
+  for (const char c : bytes) {
+    if (c >= ' ' && c <= '~' && c != '\\' && c != '\'' && c != '"') {
+      out += c;
+    } else {
+      fmt::format_to(std::back_inserter(out), "\\x{:02X}", static_cast<uint8_t>(c));
+    }
+  }
+}
+
+void append_quoted(std::string_view text, std::string& out) {
+  out += '\'';
+  for (const char c : text) {
+    if (c == '\'' || c == '\\') out += '\\';
+    out += c;
+  }
+  out += '\'';
+}
+
+/// Inside a nested value, text is quoted if it could be taken for the punctuation around it.
+void append_element(const Vector& vector, size_t row, std::string& out, const UtcOffsetAt& offset_at) {
+  if (vector.type().is_nested() || vector.type().is_numeric() || vector.type() == TypeId::kJson ||
+      locate(vector, row).is_null()) {
+    return append_text(vector, row, out, offset_at);
+  }
+  std::string text;
+  append_text(vector, row, text, offset_at);
+  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  if (text.empty() || is_space(text.front()) || is_space(text.back()) || equals_ignoring_case(text, "null") ||
+      text.find_first_of("\"'(),:=[]{}") != std::string::npos) {
+    append_quoted(text, out);
+  } else {
+    out += text;
+  }
+}
+
+void append_struct(const StoredRow& stored, std::string& out, const UtcOffsetAt& offset_at) {
+  const std::span<const Field> fields = stored.flat->type().fields();
+  const bool has_names = fields.empty() || !fields[0].name.empty();
+  out += has_names ? '{' : '(';
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (i > 0) out += ", ";
+    if (has_names) {
+      append_quoted(fields[i].name, out);
+      out += ": ";
+    }
+    append_element(*stored.flat->children()[i], stored.row, out, offset_at);
+  }
+  out += has_names ? '}' : ')';
+}
+
+void append_list(const StoredRow& stored, std::string& out, const UtcOffsetAt& offset_at) {
+  const bool is_map = stored.flat->type() == TypeId::kMap;
+  const auto list = stored.get<ListEntry>();
+  const Vector& elements = *stored.flat->children()[0];
+  out += is_map ? '{' : '[';
+  for (size_t i = 0; i < list.size; ++i) {
+    if (i > 0) out += ", ";
+    if (is_map) {
+      const StoredRow entry = locate(elements, list.offset + i);
+      append_element(*entry.flat->children()[0], entry.row, out, offset_at);
+      out += '=';
+      append_element(*entry.flat->children()[1], entry.row, out, offset_at);
+    } else {
+      append_element(elements, list.offset + i, out, offset_at);
+    }
+  }
+  out += is_map ? '}' : ']';
+}
+
+char* write_fixed(const Type& type, const StoredRow& stored, const UtcOffsetAt& offset_at, char* out) {
+  switch (type.id()) {
+    case TypeId::kBoolean:
+      return write(stored.get<uint8_t>() != 0 ? "true" : "false", out);
+    case TypeId::kUHugeInt:
+      return write_unsigned(stored.get<uint128_t>(), out);
+    case TypeId::kFloat:
+      return write_float(stored.get<float>(), out);
+    case TypeId::kDouble:
+      return write_double(stored.get<double>(), out);
+    case TypeId::kDate:
+      return write_date(stored.get<int32_t>(), out);
+    case TypeId::kTime:
+      return write_time(stored.get<int64_t>(), out);
+    case TypeId::kInterval:
+      return write_interval(stored.get<Interval>(), out);
+    case TypeId::kUuid:
+      return write_uuid(stored.get<uint128_t>(), out);
+    case TypeId::kTimestampTz: {
+      const auto micros = stored.get<int64_t>();
+      return write_timestamp_tz(micros, offset_at ? offset_at(micros) : 0, out);
+    }
+    default:
+      break;
+  }
+  if (type.is_timestamp()) return write_timestamp(stored.get<int64_t>(), ticks_per_second(type.id()), out);
+  const int128_t value =
+      visit_integer_storage(type.storage(), [&]<typename T>() { return static_cast<int128_t>(stored.get<T>()); });
+  return write_decimal(value, type.precision(), type.scale(), out);
+}
+
+}  // namespace
+
+char* write_unsigned(uint128_t value, char* out) {
+  if (value <= UINT64_MAX) return std::to_chars(out, out + kMaxDecimalDigits + 1, static_cast<uint64_t>(value)).ptr;
+  return std::to_chars(out, out + kMaxDecimalDigits + 1, value).ptr;
+}
+
+char* write_integer(int128_t value, char* out) {
+  return write_unsigned(magnitude(value), value < 0 ? write("-", out) : out);
+}
+
+char* write_decimal(int128_t unscaled, int precision, int scale, char* out) {
+  if (scale == 0) return write_integer(unscaled, out);
+  if (unscaled < 0) out = write("-", out);
+  const auto write_parts = [&]<typename T>(T digits) {
+    const auto unit = static_cast<T>(kPowersOfTen[scale]);
+    if (precision > scale) out = write_unsigned(digits / unit, out);
+    return write_digits(digits % unit, scale, write(".", out));
+  };
+  const uint128_t digits = magnitude(unscaled);
+  return digits <= UINT64_MAX && scale <= kMaxInt64Digits ? write_parts(static_cast<uint64_t>(digits))
+                                                          : write_parts(digits);
+}
+
+char* write_float(float value, char* out) { return write_floating(value, out); }
+char* write_double(double value, char* out) { return write_floating(value, out); }
+
+char* write_date(int32_t days, char* out) {
+  return days == kInfiniteDate || days == -kInfiniteDate ? write_infinity(days, out) : write_day(days, out);
+}
+
+char* write_time(int64_t micros, char* out) { return write_micros(micros, out); }
+
+char* write_timestamp(int64_t ticks, int64_t ticks_per_second, char* out) {
+  if (ticks == kInfiniteTimestamp || ticks == -kInfiniteTimestamp) return write_infinity(ticks, out);
+  return write_instant(floor_div(ticks, ticks_per_second),
+                       floor_mod(ticks, ticks_per_second) * (1'000'000'000 / ticks_per_second), out);
+}
+
+char* write_timestamp_tz(int64_t micros, int32_t offset_seconds, char* out) {
+  if (micros == kInfiniteTimestamp || micros == -kInfiniteTimestamp) return write_infinity(micros, out);
+  out = write_instant(floor_div(micros, kMicrosPerSecond) + offset_seconds, floor_mod(micros, kMicrosPerSecond) * 1000,
+                      out);
+  const int32_t offset = std::abs(offset_seconds);
+  out = write_digits(offset / 3600, 2, write(offset_seconds < 0 ? "-" : "+", out));
+  if (offset % 3600 != 0) out = write_digits(offset / 60 % 60, 2, write(":", out));
+  return offset % 60 != 0 ? write_digits(offset % 60, 2, write(":", out)) : out;
+}
+
+char* write_interval(const Interval& value, char* out) {
+  const char* const begin = out;
+  const auto write_part = [&](int32_t count, std::string_view unit) {
+    if (count == 0) return;
+    out = write(unit, write_integer(count, out == begin ? out : write(" ", out)));
+    if (count != 1 && count != -1) out = write("s", out);
+  };
+  write_part(value.months / 12, " year");
+  write_part(value.months % 12, " month");
+  write_part(value.days, " day");
+  if (value.micros == 0 && out != begin) return out;
+  if (out != begin) out = write(" ", out);
+  return write_micros(static_cast<uint64_t>(magnitude(value.micros)), value.micros < 0 ? write("-", out) : out);
+}
+
+char* write_uuid(uint128_t value, char* out) {
+  for (int digit = 0; digit < 32; ++digit, value <<= 4) {
+    if (digit >= 8 && digit <= 20 && digit % 4 == 0) *out++ = '-';
+    *out++ = kHexDigits[static_cast<size_t>(value >> 124)];
+  }
+  return out;
+}
+
+int64_t ticks_per_second(TypeId timestamp) {
+  switch (timestamp) {
+    case TypeId::kTimestampS:
+      return 1;
+    case TypeId::kTimestampMs:
+      return 1000;
+    case TypeId::kTimestampNs:
+      return 1'000'000'000;
+    default:
+      return kMicrosPerSecond;
+  }
+}
+
+void append_text(const Vector& vector, size_t row, std::string& out, const UtcOffsetAt& offset_at) {
+  const StoredRow stored = locate(vector, row);
+  const Type& type = vector.type();
+  if (stored.is_null()) {
+    out += "NULL";
+  } else if (type == TypeId::kBlob) {
+    append_blob(stored.get<StringRef>().view(), out);
+  } else if (type.storage() == Storage::kString) {
+    out += stored.get<StringRef>().view();
+  } else if (type.storage() == Storage::kStruct) {
+    append_struct(stored, out, offset_at);
+  } else if (type.storage() == Storage::kList) {
+    append_list(stored, out, offset_at);
+  } else {
+    char text[kMaxFixedTextSize];
+    out.append(text, write_fixed(type, stored, offset_at, text) - text);
+  }
+}
+
+}  // namespace quern
