@@ -30,6 +30,9 @@ class SqlCatalog {
   virtual std::shared_ptr<const sql::Macro> find_macro(const std::string& name) const = 0;
   virtual TableFunction find_table_function(const std::string& name) const = 0;
 
+  /// For current_setting(name). Throws for an unknown name.
+  virtual Value setting(const std::string& name) const;
+
   // For suggestions.
   virtual std::vector<std::string> table_names() const = 0;
   virtual std::vector<std::string> table_function_names() const = 0;

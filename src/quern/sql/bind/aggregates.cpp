@@ -1,0 +1,193 @@
+// Calls of aggregate and window functions, with their frames.
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/sql/bind/expression_binder.h"
+
+namespace quern::binding {
+namespace {
+
+std::string_view aggregate_name(const sql::Expr& call) {
+  if (call.text == "count" && (call.args.empty() || call.args[0]->kind == sql::ExprKind::kStar) &&
+      call.args.size() <= 1)
+    return "count_star";
+  if (call.text == "percentile_cont") return "quantile_cont";
+  if (call.text == "percentile_disc") return "quantile_disc";
+  return call.text;
+}
+
+/// percentile_cont(0.5) WITHIN GROUP (ORDER BY x) is quantile_cont(x, 0.5), where a negative fraction counts from the
+/// top.
+void move_order_to_arguments(AggregateCall& call, const ExprFactory& factory) {
+  if (call.order_by.size() != 1) fail(ErrorCode::kBinder, "WITHIN GROUP needs exactly one sort key here");
+  const SortKey key = call.order_by[0];
+  call.order_by.clear();
+  if (key.descending && !call.args.empty()) {
+    const Value fraction = factory.evaluate(factory.cast(call.args[0], TypeId::kDouble));
+    const bool is_top = !fraction.is_null() && fraction.as<double>() == 0;
+    call.args[0] =
+        is_top ? make_constant(Value::from_double(TypeId::kDouble, 1)) : factory.call("-", {make_constant(fraction)});
+  }
+  call.args.insert(call.args.begin(), key.expr);
+}
+
+/// All but the function.
+AggregateCall bind_call_parts(const sql::Expr& call, const ExpressionBinder& binder) {
+  if (!call.names.empty()) fail(ErrorCode::kBinder, "{} takes no named arguments", call.text);
+  AggregateCall bound;
+  if (aggregate_name(call) != "count_star") bound.args = binder.bind_all(call.args);
+  if (!call.call) return bound;
+  const sql::CallOptions& options = *call.call;
+  bound.distinct = options.distinct;
+  if (bound.distinct && bound.args.empty()) fail(ErrorCode::kBinder, "DISTINCT needs an argument");
+  if (options.filter) bound.filter = binder.factory().cast(binder.bind(*options.filter), TypeId::kBoolean);
+  bound.order_by = binder.bind_sort_keys(options.order_by);
+  if (options.within_group && (call.text.starts_with("percentile_") || call.text == "mode")) {
+    if (!bound.args.empty() && bound.args[0]->reads_columns)
+      fail(ErrorCode::kBinder, "the fraction of {} must be a constant", call.text);
+    move_order_to_arguments(bound, binder.factory());
+  }
+  return bound;
+}
+
+void resolve_aggregate(const sql::Expr& call, AggregateCall& bound, const ExprFactory& factory) {
+  if (call.call && call.call->ignore_nulls && !bound.args.empty()) {
+    const ExprPtr is_present = factory.call(Role::kIsNotNull, {bound.args[0]});
+    bound.filter = bound.filter ? make_and({bound.filter, is_present}) : is_present;
+  }
+  auto [function, args] = factory.aggregate(aggregate_name(call), std::move(bound.args));
+  if (!function->depends_on_order) bound.order_by.clear();
+  if (function->ignores_duplicates) bound.distinct = false;
+  bound.function = std::move(function);
+  bound.args = std::move(args);
+}
+
+/// An aggregate belongs to the innermost query whose columns it reads.
+Block& owner_of(const AggregateCall& call, const ExpressionBinder& binder) {
+  ColumnSet columns;
+  for (const ExprPtr& arg : call.args) collect_columns(*arg, columns);
+  if (columns.empty()) return *binder.block;
+  if (call.filter) collect_columns(*call.filter, columns);
+  for (const SortKey& key : call.order_by) collect_columns(*key.expr, columns);
+  for (const Environment* link = binder.environment; link; link = link->outer) {
+    const auto is_owned = [&](ColumnId id) {
+      return link->scope->owns(id) || (link->block && link->block->defines(id));
+    };
+    if (link->scope && std::any_of(columns.begin(), columns.end(), is_owned))
+      return link->block ? *link->block : *binder.block;
+  }
+  return *binder.block;
+}
+
+/// The window with what it takes from the named ones that it extends.
+sql::WindowSpec resolve_window(sql::WindowSpec window, const sql::Select* select) {
+  size_t num_visible = select ? select->windows.size() : 0;  // A named window sees only those before it.
+  while (!window.base.empty()) {
+    while (num_visible > 0 && !equals_ignoring_case(select->windows[num_visible - 1].first, window.base)) --num_visible;
+    if (num_visible == 0) fail(ErrorCode::kBinder, "window \"{}\" does not exist", window.base);
+    const sql::WindowSpec& base = select->windows[--num_visible].second;
+    if ((!base.partition_by.empty() && !window.partition_by.empty()) ||
+        (!base.order_by.empty() && !window.order_by.empty()) || (base.frame && window.frame)) {
+      fail(ErrorCode::kBinder, "cannot override a clause of window \"{}\"", window.base);
+    }
+    if (window.partition_by.empty()) window.partition_by = base.partition_by;
+    if (window.order_by.empty()) window.order_by = base.order_by;
+    if (!window.frame) window.frame = base.frame;
+    window.base = base.base;
+  }
+  return window;
+}
+
+void check_distance(const ExprPtr& distance, const ExprFactory& factory) {
+  if (!distance->is_constant()) return;
+  if (distance->value.is_null()) fail(ErrorCode::kBinder, "a frame's offset cannot be NULL");
+  const bool is_interval = distance->type == TypeId::kInterval;
+  if (!is_interval && !distance->type.is_numeric()) return;
+  const ExprPtr zero = make_constant(is_interval ? Value::from_interval({}) : Value::integer(0));
+  if (factory.evaluate(factory.call(Role::kLess, {distance, zero})).as<bool>())
+    fail(ErrorCode::kBinder, "a frame's offset cannot be negative");
+}
+
+/// Widens a narrow integer, so that `key - 5` has no overflow near the end of its type.
+ExprPtr widened(const ExprPtr& key, const ExprFactory& factory) {
+  if (!key->type.is_integer() || key->type == TypeId::kUHugeInt || key->type == TypeId::kHugeInt ||
+      key->type == TypeId::kBigInt)
+    return key;
+  return factory.cast(key, key->type == TypeId::kUBigInt ? TypeId::kHugeInt : TypeId::kBigInt);
+}
+
+FrameBound bind_bound(const sql::FrameBound& bound, sql::Frame::Unit unit, const std::vector<SortKey>& order_by,
+                      const ExpressionBinder& binder) {
+  const auto kind = static_cast<FrameBound::Kind>(bound.kind);
+  if (!bound.distance) return {kind};
+  return at_place(bound.distance->offset, [&]() -> FrameBound {
+    const ExprFactory& factory = binder.factory();
+    ExprPtr distance = binder.bind(*bound.distance);
+    if (unit != sql::Frame::Unit::kRange) distance = factory.cast(distance, TypeId::kBigInt);
+    if (distance->is_literal && distance->type == TypeId::kVarchar)
+      distance = factory.cast(distance, TypeId::kInterval);
+    check_distance(distance, factory);
+    if (unit != sql::Frame::Unit::kRange) return {kind, distance};
+    if (order_by.size() != 1) fail(ErrorCode::kBinder, "a RANGE frame with an offset needs exactly one sort key");
+    const bool subtracts = (kind == FrameBound::Kind::kPreceding) != order_by[0].descending;
+    return {kind,
+            factory.call(subtracts ? Role::kSubtract : Role::kAdd, {widened(order_by[0].expr, factory), distance})};
+  });
+}
+
+/// For a RANGE frame, also gives the sort key the type of the frame's edges.
+WindowFrame bind_frame(const sql::Frame& frame, std::vector<SortKey>& order_by, const ExpressionBinder& binder) {
+  WindowFrame bound{static_cast<WindowFrame::Unit>(frame.unit), bind_bound(frame.start, frame.unit, order_by, binder),
+                    bind_bound(frame.end, frame.unit, order_by, binder),
+                    static_cast<WindowFrame::Exclude>(frame.exclude)};
+  if (frame.unit != sql::Frame::Unit::kRange || (!bound.start.offset && !bound.end.offset)) return bound;
+  std::vector<ExprPtr> values = {order_by[0].expr, bound.start.offset, bound.end.offset};
+  std::erase(values, nullptr);
+  const Type type = binder.factory().common_type(values, "a RANGE frame");
+  for (ExprPtr* value : {&order_by[0].expr, &bound.start.offset, &bound.end.offset}) {
+    if (*value) *value = binder.factory().cast(*value, type);
+  }
+  return bound;
+}
+
+}  // namespace
+
+bool is_aggregate(const sql::Expr& call, const ExprFactory& factory) {
+  return call.kind == sql::ExprKind::kCall && factory.kind_of(aggregate_name(call)) == FunctionKind::kAggregate;
+}
+
+ExprPtr bind_aggregate(const sql::Expr& call, const ExpressionBinder& binder) {
+  ExpressionBinder inner = binder;
+  inner.prefers_aliases = false;
+  inner.in_aggregate = true;
+  AggregateCall bound = bind_call_parts(call, inner);
+  resolve_aggregate(call, bound, binder.factory());
+  Block& owner = owner_of(bound, binder);
+  return owner.add_aggregate(std::move(bound), call.offset);
+}
+
+ExprPtr bind_window(const sql::Expr& call, const ExpressionBinder& binder) {
+  const ExprFactory& factory = binder.factory();
+  const sql::WindowSpec window = resolve_window(call.call->over.value_or(sql::WindowSpec{}), binder.select);
+  WindowCall bound{.call = bind_call_parts(call, binder)};
+  if (is_aggregate(call, factory)) {
+    resolve_aggregate(call, bound.call, factory);
+  } else {
+    if (factory.kind_of(call.text) == FunctionKind::kScalar)
+      fail(ErrorCode::kBinder, "{} is neither an aggregate nor a window function", call.text);
+    if (bound.call.distinct || bound.call.filter)
+      fail(ErrorCode::kBinder, "{} takes neither DISTINCT nor FILTER", call.text);
+    if (!bound.call.order_by.empty())
+      fail(ErrorCode::kNotSupported, "ORDER BY among the arguments of {} is not supported", call.text);
+    auto [function, args] = factory.window(call.text, std::move(bound.call.args));
+    bound.function = std::move(function);
+    bound.call.args = std::move(args);
+    bound.ignore_nulls = call.call->ignore_nulls;
+  }
+  std::vector<SortKey> order_by = binder.bind_sort_keys(window.order_by);
+  if (window.frame) bound.frame = bind_frame(*window.frame, order_by, binder);
+  return binder.block->add_window(binder.bind_all(window.partition_by), std::move(order_by), std::move(bound),
+                                  call.offset);
+}
+
+}  // namespace quern::binding

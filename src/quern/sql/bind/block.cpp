@@ -1,0 +1,342 @@
+#include "quern/sql/bind/block.h"
+
+#include <algorithm>
+
+namespace quern::binding {
+namespace {
+
+constexpr size_t kMaxGroupingArguments = 63;
+
+bool same(const ExprPtr& left, const ExprPtr& right) {
+  return left && right ? same_expr(*left, *right) : left == right;
+}
+
+bool same(const SortKey& left, const SortKey& right) {
+  return left.descending == right.descending && left.nulls_first == right.nulls_first && same(left.expr, right.expr);
+}
+
+template <typename Item>
+bool same(const std::vector<Item>& left, const std::vector<Item>& right) {
+  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                    [](const Item& a, const Item& b) { return same(a, b); });
+}
+
+bool same(const AggregateCall& left, const AggregateCall& right) {
+  return left.function->name == right.function->name && left.distinct == right.distinct &&
+         same(left.args, right.args) && same(left.filter, right.filter) && same(left.order_by, right.order_by);
+}
+
+ColumnSet columns_of_call(const AggregateCall& call) {
+  ColumnSet columns;
+  for (const ExprPtr& arg : call.args) collect_columns(*arg, columns);
+  for (const SortKey& key : call.order_by) collect_columns(*key.expr, columns);
+  if (call.filter) collect_columns(*call.filter, columns);
+  return columns;
+}
+
+}  // namespace
+
+ExprPtr Block::defer(Deferred deferred) {
+  for (const ColumnId id : deferred.reads) {
+    if (state_.lambda_parameter_ids.contains(id)) {
+      throw Error(ErrorCode::kNotSupported,
+                  "a lambda parameter inside a subquery, aggregate, window or unnest is not supported",
+                  deferred.offset);
+    }
+    if (const auto input = deferred_.find(id); input != deferred_.end())
+      deferred.level = std::max(deferred.level, input->second.level);
+  }
+  if (deferred.kind == Kind::kUnnest) ++deferred.level;
+  ExprPtr column = make_column(deferred.column);
+  deferred_.emplace(column->column.id, std::move(deferred));
+  return column;
+}
+
+ExprPtr Block::add_aggregate(AggregateCall call, size_t offset) {
+  uint64_t hash = call.filter ? call.filter->hash : 0;
+  bool is_volatile = false;
+  for (const ExprPtr& arg : call.args) {
+    hash = hash * 31 + arg->hash;
+    is_volatile |= arg->is_volatile;
+  }
+  for (auto [entry, end] = aggregates_by_hash_.equal_range(hash); entry != end && !is_volatile; ++entry) {
+    const AggregateCall& earlier = aggregate_.aggregates[entry->second];
+    if (same(earlier, call)) return make_column(earlier.column);
+  }
+  call.column = state_.make_column(call.function->type, call.function->name);
+  aggregates_by_hash_.emplace(hash, aggregate_.aggregates.size());
+  aggregate_.aggregates.push_back(call);
+  return defer({Kind::kAggregate, offset, columns_of_call(call), call.column});
+}
+
+ExprPtr Block::add_window(std::vector<ExprPtr> partition_by, std::vector<SortKey> order_by, WindowCall call,
+                          size_t offset) {
+  call.call.column = call.function ? state_.make_column(call.function->type, call.function->name)
+                                   : state_.make_column(call.call.function->type, call.call.function->name);
+  Window window;
+  window.partition_by = std::move(partition_by);
+  window.order_by = std::move(order_by);
+  window.calls = {call};
+  ExprPtr column = defer({Kind::kWindow, offset, window.columns_read(), call.call.column});
+  const auto alike = std::find_if(windows_.begin(), windows_.end(), [&](const Window& other) {
+    return same(other.partition_by, window.partition_by) && same(other.order_by, window.order_by);
+  });
+  if (alike == windows_.end()) {
+    windows_.push_back(std::move(window));
+  } else {
+    alike->calls.push_back(std::move(call));
+  }
+  return column;
+}
+
+ExprPtr Block::add_unnest(ExprPtr list, size_t offset) {
+  for (const auto& [id, earlier] : deferred_) {
+    if (earlier.kind == Kind::kUnnest && !list->is_volatile && same(earlier.expr, list))
+      return make_column(earlier.column);
+  }
+  return defer({Kind::kUnnest, offset, columns_of(*list), state_.make_column(list->type.element(), "unnest"), list});
+}
+
+ExprPtr Block::add_subquery(Join join, const Column& result, size_t offset) {
+  ColumnSet reads = outer_columns(*join.inputs.back());
+  if (join.membership) collect_columns(*join.membership, reads);
+  for (const Column& column : join.inputs.back()->output) reads.erase(column.id);
+  return defer({Kind::kSubquery, offset, std::move(reads), result, nullptr, std::make_shared<Join>(std::move(join))});
+}
+
+ExprPtr Block::add_computed(ExprPtr expr, size_t offset) {
+  return defer({Kind::kComputed, offset, columns_of(*expr), state_.make_column(expr->type, "computed"), expr});
+}
+
+std::optional<size_t> Block::find_key(const Expr& expr) const {
+  for (auto [entry, end] = keys_by_hash_.equal_range(expr.hash); entry != end; ++entry) {
+    if (same_expr(*aggregate_.keys[entry->second].expr, expr)) return entry->second;
+  }
+  return std::nullopt;
+}
+
+size_t Block::add_key(const ExprPtr& expr) {
+  if (const std::optional<size_t> position = find_key(*expr)) return *position;
+  keys_by_hash_.emplace(expr->hash, aggregate_.keys.size());
+  aggregate_.keys.push_back({state_.make_column(expr->type, expr->is_column() ? expr->column.name : "key"), expr});
+  return aggregate_.keys.size() - 1;
+}
+
+void Block::set_grouping_sets(std::vector<std::vector<size_t>> sets) {
+  is_grouped_ = true;
+  if (sets.size() <= 1) return;
+  for (std::vector<size_t>& set : sets) {
+    std::sort(set.begin(), set.end());
+    set.erase(std::unique(set.begin(), set.end()), set.end());
+  }
+  aggregate_.grouping_sets = std::move(sets);
+  aggregate_.set_index = state_.make_column(TypeId::kInteger, "grouping_set");
+}
+
+ExprPtr Block::grouping(const std::vector<ExprPtr>& args, size_t offset) {
+  if (args.empty() || args.size() > kMaxGroupingArguments)
+    fail_at(offset, "GROUPING takes 1 to {} arguments", kMaxGroupingArguments);
+  std::vector<size_t> keys;
+  for (const ExprPtr& arg : args) {
+    const std::optional<size_t> key = find_key(*arg);
+    if (!key) fail_at(offset, "the arguments of GROUPING must be keys of GROUP BY");
+    keys.push_back(*key);
+  }
+  if (aggregate_.grouping_sets.empty()) return make_constant(Value::bigint(0));
+  const ExprPtr set_index = defer({Kind::kAggregate, offset, {}, aggregate_.set_index});
+  std::vector<ExprPtr> cases;
+  int32_t position = 0;
+  for (const std::vector<size_t>& set : aggregate_.grouping_sets) {
+    int64_t mask = 0;
+    for (const size_t key : keys) mask = mask * 2 + (std::binary_search(set.begin(), set.end(), key) ? 0 : 1);
+    cases.push_back(state_.factory().call(Role::kEqual, {set_index, make_constant(Value::integer(position++))}));
+    cases.push_back(make_constant(Value::bigint(mask)));
+  }
+  cases.erase(cases.end() - 2);  // The last set is the ELSE.
+  return state_.factory().case_when(std::move(cases));
+}
+
+/// `columns`, with all that the deferred ones among them read.
+ColumnSet Block::closure(ColumnSet columns) const {
+  std::vector<ColumnId> stack(columns.begin(), columns.end());
+  while (!stack.empty()) {
+    const auto deferred = deferred_.find(stack.back());
+    stack.pop_back();
+    if (deferred == deferred_.end()) continue;
+    for (const ColumnId id : deferred->second.reads) {
+      if (columns.insert(id).second) stack.push_back(id);
+    }
+  }
+  return columns;
+}
+
+bool Block::is_pending(const Expr& expr) const {
+  const ColumnSet columns = columns_of(expr);
+  return std::any_of(columns.begin(), columns.end(), [&](ColumnId id) { return defines(id); });
+}
+
+std::vector<ExprPtr> Block::take_pending(std::vector<ExprPtr>& terms) const {
+  std::vector<ExprPtr> pending;
+  for (const ExprPtr& term : std::exchange(terms, {})) (is_pending(*term) ? pending : terms).push_back(term);
+  return pending;
+}
+
+bool Block::needs_stage(const Expr& expr) const {
+  const ColumnSet columns = closure(columns_of(expr));
+  return std::any_of(columns.begin(), columns.end(),
+                     [&](ColumnId id) { return defines(id) && deferred_.at(id).kind < Kind::kSubquery; });
+}
+
+ColumnSet Block::inputs_of(const Expr& expr) const {
+  ColumnSet columns = closure(columns_of(expr));
+  std::erase_if(columns, [&](ColumnId id) { return defines(id); });
+  return columns;
+}
+
+ExprPtr Block::over_keys(const ExprPtr& expr) const {
+  if (!expr->reads_columns && !expr->is_volatile) return expr;
+  if (const std::optional<size_t> key = find_key(*expr)) return make_column(key_column(*key));
+  if (expr->is_column() && ungrouped_.contains(expr->column.id)) {
+    const auto use = uses_.find(expr->column.id);
+    throw Error(ErrorCode::kBinder,
+                fmt::format("column \"{0}\" must appear in GROUP BY or inside an aggregate such as any_value({0})",
+                            expr->column.name),
+                use == uses_.end() ? std::nullopt : std::optional(use->second));
+  }
+  std::vector<ExprPtr> args;
+  args.reserve(expr->args.size());
+  for (const ExprPtr& arg : expr->args) args.push_back(over_keys(arg));
+  return args == expr->args ? expr : with_args(expr, std::move(args));
+}
+
+PlanPtr Block::over_keys(const PlanPtr& plan) const {
+  std::vector<PlanPtr> inputs;
+  inputs.reserve(plan->inputs.size());
+  for (const PlanPtr& input : plan->inputs) inputs.push_back(over_keys(input));
+  return plan->with_inputs(std::move(inputs))->with_expressions([&](ExprPtr& expr) { expr = over_keys(expr); });
+}
+
+ExprPtr Block::prepare(const ExprPtr& expr, PlanPtr& plan, std::string_view clause) {
+  ExprPtr result = ungrouped_.empty() ? expr : over_keys(expr);
+  if (!deferred_.empty()) provide(columns_of(*result), plan, clause);
+  return result;
+}
+
+void Block::provide(const ColumnSet& columns, PlanPtr& plan, std::string_view clause) {
+  for (const ColumnId id : closure(columns)) {
+    auto entry = deferred_.extract(id);
+    if (entry) plan = state_.check_height(attach(std::move(entry.mapped()), std::move(plan), clause));
+  }
+}
+
+PlanPtr Block::attach(Deferred deferred, PlanPtr plan, std::string_view clause) {
+  if (deferred.kind < Kind::kSubquery) {
+    constexpr const char* kNames[] = {"an aggregate", "a window function", "unnest"};
+    fail_at(deferred.offset, "{} cannot be used in {}", kNames[static_cast<int>(deferred.kind)], clause);
+  }
+  if (deferred.kind == Kind::kComputed) {
+    std::vector<Assignment> assignments = pass_on(plan->output);
+    assignments.push_back({deferred.column, ungrouped_.empty() ? deferred.expr : over_keys(deferred.expr)});
+    return make_project(std::move(plan), std::move(assignments));
+  }
+  Join& join = *deferred.join;
+  PlanPtr right = join.inputs.back();
+  if (!ungrouped_.empty() && !deferred.reads.empty()) {
+    right = over_keys(right);
+    if (join.membership) join.membership = over_keys(join.membership);
+  }
+  join.is_dependent = reads_any(outer_columns(*right), plan->output);
+  join.inputs = {std::move(plan), std::move(right)};
+  return make_plan(std::move(join));
+}
+
+PlanPtr Block::filter(PlanPtr plan, const ExprPtr& predicate, std::string_view clause) {
+  std::vector<ExprPtr> terms = conjuncts(ungrouped_.empty() ? predicate : over_keys(predicate));
+  const std::vector<ExprPtr> pending = take_pending(terms);
+  if (!terms.empty()) plan = make_filter(std::move(plan), make_and(std::move(terms)));
+  for (const ExprPtr& term : pending) {
+    provide(columns_of(*term), plan, clause);
+    plan = make_filter(std::move(plan), term);
+  }
+  return plan;
+}
+
+template <typename Node>
+Node Block::prepared(Node node, PlanPtr plan, std::string_view clause) {
+  node.edit_expressions([&](ExprPtr& expr) { expr = prepare(expr, plan, clause); });
+  node.inputs = {std::move(plan)};
+  return node;
+}
+
+PlanPtr Block::plan_aggregates(PlanPtr plan) {
+  if (!aggregates()) return plan;
+  for (const Assignment& key : aggregate_.keys) prepare(key.expr, plan, "GROUP BY");
+  Aggregate node = prepared(aggregate_, std::move(plan), "another aggregate");
+  ungrouped_ = ids_of(node.input()->output);
+  std::erase_if(deferred_, [](const auto& entry) { return entry.second.kind == Kind::kAggregate; });
+  if (node.keys.empty() && node.aggregates.empty() && node.grouping_sets.empty()) {
+    // Something must be computed for the one row to exist.
+    auto count = state_.factory().aggregate("count_star", {});
+    node.aggregates.push_back({state_.make_column(count.function->type, "count"), count.function});
+  }
+  return make_plan(std::move(node));
+}
+
+PlanPtr Block::plan_windows(PlanPtr plan) {
+  for (const Window& window : windows_)
+    plan = state_.check_height(make_plan(prepared(window, std::move(plan), "a window function")));
+  std::erase_if(deferred_, [](const auto& entry) { return entry.second.kind == Kind::kWindow; });
+  return plan;
+}
+
+PlanPtr Block::plan_unnests(PlanPtr plan) {
+  for (size_t level = 1;; ++level) {
+    Unnest unnest;
+    for (const auto& [id, deferred] : deferred_) {
+      if (deferred.kind == Kind::kUnnest && deferred.level == level)
+        unnest.lists.push_back({deferred.column, deferred.expr});
+    }
+    if (unnest.lists.empty()) return plan;
+    for (const Assignment& list : unnest.lists) deferred_.erase(list.column.id);
+    plan = state_.check_height(make_plan(prepared(std::move(unnest), std::move(plan), "unnest")));
+  }
+}
+
+PlanPtr with_row_number(PlanPtr plan, std::vector<ExprPtr> partition_by, std::vector<SortKey> order_by,
+                        StatementState& state) {
+  Window window;
+  window.inputs = {std::move(plan)};
+  window.partition_by = std::move(partition_by);
+  window.order_by = std::move(order_by);
+  const auto function = state.factory().window("row_number", {}).function;
+  window.calls.push_back({.call = {.column = state.make_column(function->type, "row_number")}, .function = function});
+  return make_plan(std::move(window));
+}
+
+std::vector<ExprPtr> column_exprs(const Schema& columns) {
+  std::vector<ExprPtr> exprs;
+  exprs.reserve(columns.size());
+  for (const Column& column : columns) exprs.push_back(make_column(column));
+  return exprs;
+}
+
+PlanPtr project(PlanPtr plan, const std::vector<ExprPtr>& exprs, const std::vector<std::string>& names,
+                StatementState& state) {
+  std::vector<Assignment> assignments;
+  assignments.reserve(exprs.size());
+  for (size_t i = 0; i < exprs.size(); ++i) {
+    // Outside its SELECT, a literal is a column of a fixed type.
+    assignments.push_back({state.make_column(exprs[i]->type, names[i]),
+                           exprs[i]->is_literal ? make_constant(exprs[i]->value) : exprs[i]});
+  }
+  return make_project(std::move(plan), std::move(assignments));
+}
+
+PlanPtr distinct_rows(PlanPtr plan, StatementState& state) {
+  std::vector<Assignment> keys;
+  for (const Column& column : plan->output)
+    keys.push_back({state.make_column(column.type, column.name), make_column(column)});
+  return make_aggregate(std::move(plan), std::move(keys), {});
+}
+
+}  // namespace quern::binding

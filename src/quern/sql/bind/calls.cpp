@@ -1,0 +1,251 @@
+// Calls of scalar functions, with their lambdas; macros; and the calls that are syntax, such as coalesce and unnest.
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/sql/bind/expression_binder.h"
+#include "quern/sql/to_text.h"
+
+namespace quern::binding {
+namespace {
+
+using Kind = sql::ExprKind;
+
+bool is_lambda(const sql::ExprPtr& expr) { return expr->kind == Kind::kLambda; }
+
+void require_arguments(const sql::Expr& call, size_t count) {
+  if (call.args.size() != count)
+    fail(ErrorCode::kBinder, "{} takes {} argument{}", call.text, count, count == 1 ? "" : "s");
+}
+
+Schema lambda_columns(const sql::Expr& lambda, const std::vector<Type>& types, const ExpressionBinder& binder) {
+  StatementState& state = binder.state();
+  std::string key = sql::to_text(lambda);
+  // The variables in sight keep a lambda apart from a copy of itself that a macro's argument puts inside it.
+  for (const Environment* link = binder.environment; link; link = link->outer) {
+    for (const Variable& variable : link->variables) key += " " + std::to_string(variable.value->hash);
+  }
+  for (const Type& type : types) key += " " + type.to_string();
+  Schema& columns = state.lambda_parameters[key];
+  for (size_t i = columns.size(); i < lambda.names.size(); ++i) {
+    columns.push_back(state.make_column(types[i], lambda.names[i]));
+    state.lambda_parameter_ids.insert(columns.back().id);
+  }
+  return columns;
+}
+
+ExprPtr bind_lambda(const sql::Expr& lambda, const std::vector<Type>& types, const ExpressionBinder& outer) {
+  if (lambda.names.empty() || lambda.names.size() > types.size())
+    fail_at(lambda.offset, "this lambda takes 1 to {} parameters", types.size());
+  Expr result{.kind = ExprKind::kLambda, .parameters = lambda_columns(lambda, types, outer)};
+  std::vector<Variable> variables;
+  for (const Column& column : result.parameters) variables.push_back({column.name, make_column(column)});
+  Environment environment = outer.environment->inner();
+  environment.variables = variables;
+  ExpressionBinder binder = outer;
+  binder.environment = &environment;
+  binder.in_lambda = true;
+  result.args = {binder.bind(*lambda.args[0])};
+  result.type = result.args[0]->type;
+  return make_expr(std::move(result));
+}
+
+std::vector<ExprPtr> bind_with_lambdas(const sql::Expr& call, const ExpressionBinder& binder) {
+  std::vector<ExprPtr> args;
+  args.reserve(call.args.size());
+  for (const sql::ExprPtr& arg : call.args) args.push_back(is_lambda(arg) ? nullptr : binder.bind(*arg));
+  const std::vector<ExprPtr> values = args;
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (!args[i])
+      args[i] = bind_lambda(*call.args[i], binder.factory().lambda_parameters(call.text, values, i), binder);
+  }
+  return args;
+}
+
+/// A field of struct_pack that has no name takes that of its column.
+ExprPtr bind_struct_pack(const sql::Expr& call, const ExpressionBinder& binder) {
+  std::vector<ExprPtr> values;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < call.args.size(); ++i) {
+    const sql::Expr& arg = *call.args[i];
+    const bool is_named = !call.names.empty() && !call.names[i].empty();
+    if (arg.kind == Kind::kStar || (arg.kind == Kind::kColumns && !arg.text.empty())) {
+      for (const StarColumn& column : expand_star(arg, binder)) {
+        values.push_back(column.bind(binder));
+        names.push_back(column.name);
+      }
+      continue;
+    }
+    if (!is_named && arg.kind != Kind::kColumn)
+      fail_at(arg.offset, "a field of struct_pack needs a name, as in a := 1");
+    values.push_back(binder.bind(arg));
+    names.push_back(is_named ? call.names[i] : arg.names.back());
+  }
+  return binder.factory().call(call.text, std::move(values), std::move(names));
+}
+
+ExprPtr bind_coalesce(const sql::Expr& call, const ExpressionBinder& binder) {
+  if (call.args.empty()) fail(ErrorCode::kBinder, "coalesce needs at least one argument");
+  return binder.factory().coalesce(binder.bind_all(call.args));
+}
+
+ExprPtr bind_try(const sql::Expr& call, const ExpressionBinder& binder) {
+  require_arguments(call, 1);
+  const ExprPtr value = binder.bind(*call.args[0]);
+  if (is_aggregate(*call.args[0], binder.factory())) {
+    fail(ErrorCode::kBinder, "TRY cannot catch the errors of an aggregate");
+  }
+  return value->can_fail
+             ? binder.factory().fold(make_expr({.kind = ExprKind::kTry, .type = value->type, .args = {value}}))
+             : value;
+}
+
+ExprPtr bind_nullif(const sql::Expr& call, const ExpressionBinder& binder) {
+  require_arguments(call, 2);
+  const ExprPtr value = binder.evaluated_once(binder.bind(*call.args[0]), call.offset);
+  return binder.factory().call(call.text, {binder.state().reuse(value), binder.bind(*call.args[1])});
+}
+
+ExprPtr bind_grouping(const sql::Expr& call, const ExpressionBinder& binder) {
+  return binder.block->grouping(binder.bind_all(call.args), call.offset);
+}
+
+ExprPtr bind_nested_unnest(const sql::Expr& call, const ExpressionBinder& binder) {
+  const std::vector<Variable> columns = bind_unnest(call, binder);
+  if (columns.size() != 1 || !columns[0].name.empty())
+    fail(ErrorCode::kBinder, "unnest of a struct gives several columns, so it must be a whole item of SELECT");
+  return columns[0].value;
+}
+
+ExprPtr bind_like_escape(const sql::Expr& call, const ExpressionBinder& binder) {
+  return binder.factory().call(call.text == "like_escape" ? "like" : "ilike", binder.bind_all(call.args));
+}
+
+ExprPtr bind_catalog_name(const sql::Expr& call, const ExpressionBinder& /*binder*/) {
+  require_arguments(call, 0);
+  return make_constant(Value::varchar(call.text == "current_schema" ? "main" : "memory"));
+}
+
+ExprPtr bind_current_setting(const sql::Expr& call, const ExpressionBinder& binder) {
+  require_arguments(call, 1);
+  const Value name = evaluate_constant(*call.args[0], *binder.environment, "the name of a setting", TypeId::kVarchar);
+  return make_constant(binder.state().catalog().setting(name.bytes()));
+}
+
+using Rule = ExprPtr (*)(const sql::Expr&, const ExpressionBinder&);
+constexpr std::pair<std::string_view, Rule> kSpecialCalls[] = {{"coalesce", bind_coalesce},
+                                                               {"current_catalog", bind_catalog_name},
+                                                               {"current_database", bind_catalog_name},
+                                                               {"current_schema", bind_catalog_name},
+                                                               {"current_setting", bind_current_setting},
+                                                               {"grouping", bind_grouping},
+                                                               {"grouping_id", bind_grouping},
+                                                               {"ilike_escape", bind_like_escape},
+                                                               {"like_escape", bind_like_escape},
+                                                               {"nullif", bind_nullif},
+                                                               {"struct_pack", bind_struct_pack},
+                                                               {"try", bind_try},
+                                                               {"unnest", bind_nested_unnest}};
+
+ExprPtr bind_macro(const sql::Macro& macro, const sql::Expr& call, const ExpressionBinder& caller) {
+  if (!macro.body) fail(ErrorCode::kBinder, "\"{}\" is a table macro, so it belongs in FROM", call.text);
+  if (call.call) fail(ErrorCode::kNotSupported, "DISTINCT, ORDER BY, FILTER or OVER on a macro is not supported");
+  const std::vector<Variable> variables = bind_macro_arguments(macro, call, caller);
+  // The body sees no name of its caller, but its aggregates belong to the caller's block.
+  const Environment environment{.state = caller.state(), .variables = variables};
+  try {
+    const StatementState::Descent descent(caller.state(), sql::kQueryNesting, true);
+    return ExpressionBinder{.environment = &environment, .block = caller.block, .in_lambda = caller.in_lambda}.bind(
+        *macro.body);
+  } catch (const Error& error) {
+    rethrow_from(error, "macro", call.text, call.offset);
+  }
+}
+
+int64_t unnest_depth(const sql::Expr& call, const Environment& environment) {
+  int64_t depth = 1;
+  for (size_t i = 1; i < call.args.size(); ++i) {
+    const std::string option = call.names.empty() ? "" : ascii_lower(call.names[i]);
+    if (option != "recursive" && option != "max_depth")
+      fail_at(call.args[i]->offset, "unnest takes one value, and the options recursive and max_depth");
+    const auto value = evaluate_constant(*call.args[i], environment, option, TypeId::kBigInt).as<int64_t>();
+    if (option == "max_depth" && value < 1) fail_at(call.args[i]->offset, "max_depth must be at least 1");
+    if (option == "max_depth") return value;
+    if (value != 0) depth = sql::kMaxNesting;
+  }
+  return depth;
+}
+
+void add_fields(const Variable& column, int64_t depth, const ExprFactory& factory, std::vector<Variable>& columns) {
+  if (depth == 0 || column.value->type != TypeId::kStruct) return columns.push_back(column);
+  size_t position = 0;
+  for (const Field& field : column.value->type.fields()) {
+    const std::string name = field.name.empty() ? fmt::format("element{}", position + 1) : field.name;
+    add_fields({name, factory.field(column.value, position++)}, depth - 1, factory, columns);
+  }
+}
+
+}  // namespace
+
+std::vector<Variable> bind_unnest(const sql::Expr& call, const ExpressionBinder& binder) {
+  if (call.args.empty() || call.call) fail(ErrorCode::kBinder, "unnest takes one list or struct");
+  int64_t depth = unnest_depth(call, *binder.environment);
+  ExprPtr value = binder.bind(*call.args[0]);
+  if (value->type == TypeId::kNull) value = make_constant(Value::null(Type::list(TypeId::kNull)));
+  if (value->type != TypeId::kList && value->type != TypeId::kStruct)
+    fail(ErrorCode::kBinder, "unnest takes a list or struct, not {}", value->type.to_string());
+  for (; depth > 0 && value->type == TypeId::kList; --depth) value = binder.block->add_unnest(value, call.offset);
+  std::vector<Variable> columns;
+  add_fields({"", binder.evaluated_once(value, call.offset)}, depth, binder.factory(), columns);
+  return columns;
+}
+
+std::vector<Variable> bind_macro_arguments(const sql::Macro& macro, const sql::Expr& call,
+                                           const ExpressionBinder& binder) {
+  std::vector<Variable> variables;
+  for (const sql::NamedExpr& parameter : macro.parameters) variables.push_back({parameter.name});
+  if (call.args.size() > variables.size())
+    fail(ErrorCode::kBinder, "macro \"{}\" takes at most {} arguments", call.text, variables.size());
+  for (size_t i = 0; i < call.args.size(); ++i) {
+    const std::string& name = call.names.empty() || call.names[i].empty() ? variables[i].name : call.names[i];
+    const auto variable = std::find_if(variables.begin(), variables.end(),
+                                       [&](const Variable& v) { return equals_ignoring_case(v.name, name); });
+    if (variable == variables.end())
+      fail_at(call.args[i]->offset, R"(macro "{}" has no parameter "{}")", call.text, name);
+    if (variable->value) fail_at(call.args[i]->offset, "the parameter \"{}\" is given twice", name);
+    variable->value = binder.bind(*call.args[i]);
+  }
+  const Environment empty{binder.state()};
+  for (size_t i = 0; i < variables.size(); ++i) {
+    if (variables[i].value) continue;
+    const sql::ExprPtr& fallback = macro.parameters[i].expr;
+    if (!fallback) fail(ErrorCode::kBinder, R"(macro "{}" needs a value for "{}")", call.text, variables[i].name);
+    try {
+      variables[i].value = ExpressionBinder{&empty, binder.block}.bind(*fallback);
+    } catch (const Error& error) {
+      rethrow_from(error, "macro", call.text, call.offset);
+    }
+  }
+  return variables;
+}
+
+ExprPtr bind_call(const sql::Expr& call, const ExpressionBinder& binder) {
+  if (const auto macro = binder.state().catalog().find_macro(call.text)) return bind_macro(*macro, call, binder);
+  if (call.call && call.call->over) return bind_window(call, binder);
+  if (is_aggregate(call, binder.factory())) return bind_aggregate(call, binder);
+  const std::optional<FunctionKind> kind = binder.factory().kind_of(call.text);
+  if (kind == FunctionKind::kWindow) fail(ErrorCode::kBinder, "{} is a window function, so it needs OVER", call.text);
+  const auto* special = std::find_if(std::begin(kSpecialCalls), std::end(kSpecialCalls),
+                                     [&](const auto& entry) { return entry.first == call.text; });
+  const bool is_special = special != std::end(kSpecialCalls);
+  if (call.call && (kind || is_special))
+    fail(ErrorCode::kBinder, "{} is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER", call.text);
+  if (is_special) return special->second(call, binder);
+  if (!kind) return binder.factory().call(call.text, {});  // Fails, with a near name.
+  const bool has_lambda = std::any_of(call.args.begin(), call.args.end(), is_lambda);
+  std::vector<ExprPtr> args = has_lambda ? bind_with_lambdas(call, binder) : binder.bind_all(call.args);
+  if (!call.names.empty() && call.names.size() != args.size())
+    fail(ErrorCode::kBinder, "*COLUMNS cannot be mixed with named arguments");
+  return binder.factory().call(call.text, std::move(args), call.names);
+}
+
+}  // namespace quern::binding

@@ -1,0 +1,258 @@
+#include "quern/sql/bind/expression_binder.h"
+
+#include <limits>
+
+#include "quern/base/text.h"
+
+namespace quern::binding {
+namespace {
+
+using Kind = sql::ExprKind;
+
+/// Operators that the factory knows by another name. A leading "!" negates the call.
+constexpr std::pair<std::string_view, std::string_view> kOperatorNames[] = {
+    {"IS DISTINCT FROM", "is_distinct_from"},
+    {"IS NOT DISTINCT FROM", "is_not_distinct_from"},
+    {"~~", "like"},
+    {"!~~", "!like"},
+    {"~~*", "ilike"},
+    {"!~~*", "!ilike"},
+    {"~", "regexp_full_match"},
+    {"!~", "!regexp_full_match"},
+    {"~*", "regexp_full_match"},
+    {"!~*", "!regexp_full_match"}};
+
+ExprPtr bind_operator(const sql::Expr& expr, const ExpressionBinder& binder) {
+  std::vector<ExprPtr> args = binder.bind_all(expr.args);
+  if (args.size() == 1 && expr.text == "+" && args[0]->type.is_numeric()) return args[0];
+  std::string_view name = comparison_name(expr.text);
+  for (const auto& [symbol, function] : kOperatorNames) {
+    if (symbol == expr.text && args.size() == 2) name = function;
+  }
+  if (expr.text == "~*" || expr.text == "!~*") args.push_back(make_literal(Value::varchar("i")));
+  if (name[0] != '!') return binder.factory().call(name, std::move(args));
+  return binder.factory().call(Role::kNot, {binder.factory().call(name.substr(1), std::move(args))});
+}
+
+ExprPtr bind_boolean(const sql::Expr& expr, const ExpressionBinder& binder) {
+  return at_place(expr.offset, [&] { return binder.factory().cast(binder.bind(expr), TypeId::kBoolean); });
+}
+
+ExprPtr bind_connective(const sql::Expr& expr, const ExpressionBinder& binder) {
+  std::vector<ExprPtr> terms;
+  terms.reserve(expr.args.size());
+  for (const sql::ExprPtr& arg : expr.args) terms.push_back(bind_boolean(*arg, binder));
+  return expr.kind == Kind::kAnd ? make_and(std::move(terms)) : make_or(std::move(terms));
+}
+
+ExprPtr bind_between(const sql::Expr& expr, const ExpressionBinder& binder) {
+  const ExprPtr value = binder.evaluated_once(binder.bind(*expr.args[0]), expr.offset);
+  return make_and({binder.factory().call(Role::kGreaterEqual, {value, binder.bind(*expr.args[1])}),
+                   binder.factory().call(Role::kLessEqual, {binder.state().reuse(value), binder.bind(*expr.args[2])})});
+}
+
+ExprPtr bind_in_list(const sql::Expr& expr, const ExpressionBinder& binder) {
+  std::vector<ExprPtr> args = binder.bind_all(expr.args);
+  if (args.size() == 2 && args[1]->type == TypeId::kList && !args[0]->type.is_nested() && args[1]->is_constant() &&
+      expr.args[1]->kind == Kind::kParameter) {
+    // IN (?) with a list stands for the list's elements.
+    const Value list = args[1]->value;
+    args.pop_back();
+    for (const Value& element : list.children()) args.push_back(make_literal(element));
+    if (args.size() == 1) return make_constant(list.is_null() ? Value::null(TypeId::kBoolean) : Value::boolean(false));
+  }
+  return binder.factory().call(Role::kIn, std::move(args));
+}
+
+ExprPtr bind_case(const sql::Expr& expr, const ExpressionBinder& binder) {
+  const ExprPtr value =
+      expr.kind == Kind::kSimpleCase ? binder.evaluated_once(binder.bind(*expr.args[0]), expr.offset) : nullptr;
+  std::vector<ExprPtr> args;
+  for (size_t i = value ? 1 : 0; i + 1 < expr.args.size(); i += 2) {
+    const sql::Expr& when = *expr.args[i];
+    args.push_back(value ? binder.factory().call(Role::kEqual, {binder.state().reuse(value), binder.bind(when)})
+                         : bind_boolean(when, binder));
+    args.push_back(binder.bind(*expr.args[i + 1]));
+  }
+  args.push_back(binder.bind(*expr.args.back()));
+  return binder.factory().case_when(std::move(args));
+}
+
+ExprPtr bind_cast(const sql::Expr& expr, const ExpressionBinder& binder) {
+  ExprPtr value = binder.bind(*expr.args[0]);
+  const Type type = bind_type(*expr.type);
+  ExprPtr result = expr.text == "CAST" ? binder.factory().cast(std::move(value), type)
+                                       : binder.factory().try_cast(std::move(value), type);
+  return result->is_literal ? make_constant(result->value) : result;
+}
+
+ExprPtr bind_slice(const sql::Expr& expr, const ExpressionBinder& binder) {
+  std::vector<ExprPtr> args;
+  args.reserve(expr.args.size());
+  for (const sql::ExprPtr& arg : expr.args) {
+    args.push_back(arg ? binder.bind(*arg) : make_constant(Value::bigint(std::numeric_limits<int64_t>::min())));
+  }
+  return binder.factory().call("slice", std::move(args));
+}
+
+ExprPtr bind_parameter(const sql::Expr& expr, const ExpressionBinder& binder) {
+  const std::map<std::string, Value>& parameters = binder.state().context().parameters;
+  const auto found = parameters.find(expr.text);
+  if (found == parameters.end()) fail(ErrorCode::kInvalidInput, "no value was given for the parameter ${}", expr.text);
+  const Value& value = found->second;
+  return value.type() == TypeId::kVarchar || value.type().is_integer() ? make_literal(value) : make_constant(value);
+}
+
+ExprPtr bind_literal(const sql::Expr& expr, const ExpressionBinder& /*binder*/) {
+  if (expr.kind == Kind::kNull) return make_literal(Value());
+  if (expr.kind == Kind::kBoolean) return make_literal(Value::boolean(expr.text == "true"));
+  return make_literal(expr.kind == Kind::kNumber ? parse_number(expr.text) : Value::varchar(expr.text));
+}
+
+ExprPtr bind_simple_call(const sql::Expr& expr, const ExpressionBinder& binder) {
+  if (expr.kind == Kind::kNot) return binder.factory().call(Role::kNot, {bind_boolean(*expr.args[0], binder)});
+  if (expr.kind == Kind::kField) return bind_field(binder.bind(*expr.args[0]), expr.text, binder.factory());
+  if (expr.kind == Kind::kSubscript) return binder.factory().call("subscript", binder.bind_all(expr.args));
+  return binder.factory().call(expr.negated ? Role::kIsNotNull : Role::kIsNull, binder.bind_all(expr.args));
+}
+
+ExprPtr bind_misplaced(const sql::Expr& expr, const ExpressionBinder& binder) {
+  if (expr.kind == Kind::kDefault) fail(ErrorCode::kBinder, "DEFAULT can only be a whole value in INSERT or UPDATE");
+  if (expr.kind == Kind::kLambda)
+    fail(ErrorCode::kBinder, "a lambda can only be an argument of a function such as list_transform");
+  if (!binder.expanded_column)
+    fail(ErrorCode::kBinder, "{} cannot be used here", expr.kind == Kind::kStar ? "*" : "COLUMNS");
+  return binder.expanded_column;
+}
+
+/// Returning the rule, not calling it, keeps the stack frames of the other rules out of the recursion.
+auto rule_for(Kind kind) -> ExprPtr (*)(const sql::Expr&, const ExpressionBinder&) {
+  switch (kind) {
+    case Kind::kNull:
+    case Kind::kBoolean:
+    case Kind::kNumber:
+    case Kind::kString:
+      return bind_literal;
+    case Kind::kParameter:
+      return bind_parameter;
+    case Kind::kColumn:
+      return bind_column;
+    case Kind::kPosition:
+      return bind_position;
+    case Kind::kDefault:
+    case Kind::kStar:
+    case Kind::kColumns:
+    case Kind::kLambda:
+      return bind_misplaced;
+    case Kind::kOperator:
+      return bind_operator;
+    case Kind::kAnd:
+    case Kind::kOr:
+      return bind_connective;
+    case Kind::kNot:
+    case Kind::kIsNull:
+    case Kind::kField:
+    case Kind::kSubscript:
+      return bind_simple_call;
+    case Kind::kBetween:
+      return bind_between;
+    case Kind::kInList:
+      return bind_in_list;
+    case Kind::kCase:
+    case Kind::kSimpleCase:
+      return bind_case;
+    case Kind::kCast:
+      return bind_cast;
+    case Kind::kCall:
+      return bind_call;
+    case Kind::kSlice:
+      return bind_slice;
+    case Kind::kSubquery:
+    case Kind::kExists:
+    case Kind::kArraySubquery:
+    case Kind::kAny:
+      return bind_subquery;
+  }
+  QUERN_UNREACHABLE();
+}
+
+Value evaluate(const sql::Expr& expr, const Environment& environment, std::string_view clause, const Type* type) {
+  return at_place(expr.offset, [&] {
+    StatementState& state = environment.state;
+    Block block(state);
+    ExprPtr bound = ExpressionBinder{&environment, &block}.bind(expr);
+    if (type) bound = state.factory().cast(bound, *type);
+    if (bound->is_constant()) return bound->value;
+    if (!block.inputs_of(*bound).empty()) fail(ErrorCode::kBinder, "{} cannot depend on a column", clause);
+    if (!block.is_pending(*bound)) return state.factory().evaluate(bound);
+    PlanPtr plan = make_single_row();
+    bound = block.prepare(bound, plan, clause);
+    return state.run(project(plan, {bound}, {"value"}, state)).at(0).at(0);
+  });
+}
+
+}  // namespace
+
+std::string_view comparison_name(std::string_view symbol) { return symbol == "!=" ? "<>" : symbol; }
+
+ExprPtr ExpressionBinder::bind(const sql::Expr& expr) const {
+  return at_place(expr.offset, [&] {
+    const StatementState::Descent descent(state(), 1);
+    return rule_for(expr.kind)(expr, *this);
+  });
+}
+
+ExprPtr ExpressionBinder::bind_condition(const sql::Expr& expr) const {
+  return at_place(expr.offset, [&] {
+    if (expr.kind == Kind::kStar) fail(ErrorCode::kBinder, "* cannot be used here");
+    std::vector<ExprPtr> terms;
+    if (expr.kind == Kind::kAnd) {
+      for (const sql::ExprPtr& arg : expr.args) terms.push_back(bind_condition(*arg));
+    } else {
+      for (const ExprPtr& term : bind_expanded(expr, *this)) terms.push_back(factory().cast(term, TypeId::kBoolean));
+    }
+    return make_and(std::move(terms));
+  });
+}
+
+std::vector<ExprPtr> ExpressionBinder::bind_all(std::span<const sql::ExprPtr> exprs) const {
+  std::vector<ExprPtr> bound;
+  bound.reserve(exprs.size());
+  for (const sql::ExprPtr& expr : exprs) {
+    if (expr->kind != Kind::kColumns || expr->text.empty()) {
+      bound.push_back(bind(*expr));
+      continue;
+    }
+    for (const StarColumn& column : expand_star(*expr, *this)) bound.push_back(column.bind(*this));
+  }
+  return bound;
+}
+
+ExprPtr ExpressionBinder::evaluated_once(ExprPtr expr, size_t offset) const {
+  return expr->is_volatile && !in_lambda ? block->add_computed(std::move(expr), offset) : expr;
+}
+
+SortKey ExpressionBinder::sort_key(const sql::OrderItem& item, ExprPtr expr) const {
+  const bool descending = item.descending.value_or(false);
+  const BindContext& context = state().context();
+  return {std::move(expr), descending,
+          item.nulls_first.value_or(descending ? context.nulls_first_descending : context.nulls_first_ascending)};
+}
+
+std::vector<SortKey> ExpressionBinder::bind_sort_keys(const std::vector<sql::OrderItem>& items) const {
+  std::vector<SortKey> keys;
+  keys.reserve(items.size());
+  for (const sql::OrderItem& item : items) keys.push_back(sort_key(item, bind(*item.expr)));
+  return keys;
+}
+
+Value evaluate_constant(const sql::Expr& expr, const Environment& environment, std::string_view clause) {
+  return evaluate(expr, environment, clause, nullptr);
+}
+
+Value evaluate_constant(const sql::Expr& expr, const Environment& environment, std::string_view clause,
+                        const Type& type) {
+  return evaluate(expr, environment, clause, &type);
+}
+
+}  // namespace quern::binding

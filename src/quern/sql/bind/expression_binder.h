@@ -1,0 +1,85 @@
+// sql/bind/expression_binder.h: syntax trees to typed expressions. What needs a plan node goes to the block.
+//
+// A binder is a small value: copy it to bind a part of an expression under other rules.
+#pragma once
+
+#include "quern/sql/bind/environment.h"
+
+namespace quern::binding {
+
+struct ExpressionBinder {
+  const Environment* environment;
+  Block* block;
+  /// The select whose named windows are visible.
+  const sql::Select* select = nullptr;
+  /// What COLUMNS(...) stands for in this copy of the expression.
+  ExprPtr expanded_column;
+  /// In HAVING and after it, an alias wins over a column that is not grouped.
+  bool prefers_aliases = false;
+  bool in_aggregate = false;
+  bool in_lambda = false;
+
+  StatementState& state() const { return environment->state; }
+  const ExprFactory& factory() const { return state().factory(); }
+
+  ExprPtr bind(const sql::Expr& expr) const;
+  /// Binds and casts to BOOLEAN. An expression with COLUMNS(...) must hold for each of the columns.
+  ExprPtr bind_condition(const sql::Expr& expr) const;
+  /// Also spells out *COLUMNS(...).
+  std::vector<ExprPtr> bind_all(std::span<const sql::ExprPtr> exprs) const;
+  /// `expr` in a form that can be read several times for one row, and gives one value.
+  ExprPtr evaluated_once(ExprPtr expr, size_t offset) const;
+  SortKey sort_key(const sql::OrderItem& item, ExprPtr expr) const;
+  std::vector<SortKey> bind_sort_keys(const std::vector<sql::OrderItem>& items) const;
+};
+
+/// The value of an expression that reads no row. It may hold uncorrelated subqueries.
+Value evaluate_constant(const sql::Expr& expr, const Environment& environment, std::string_view clause);
+Value evaluate_constant(const sql::Expr& expr, const Environment& environment, std::string_view clause,
+                        const Type& type);
+
+/// The name of a binary comparison, as the factory knows it.
+std::string_view comparison_name(std::string_view symbol);
+
+// literals.cpp
+Value parse_number(std::string_view text);
+
+// names.cpp
+ExprPtr bind_column(const sql::Expr& reference, const ExpressionBinder& binder);
+ExprPtr bind_position(const sql::Expr& position, const ExpressionBinder& binder);
+ExprPtr bind_field(ExprPtr value, const std::string& name, const ExprFactory& factory);
+
+// calls.cpp
+ExprPtr bind_call(const sql::Expr& call, const ExpressionBinder& binder);
+/// The variables that the body of a macro sees.
+std::vector<Variable> bind_macro_arguments(const sql::Macro& macro, const sql::Expr& call,
+                                           const ExpressionBinder& binder);
+/// The columns that unnest(...) stands for: one for a list, and one for each field of a struct.
+std::vector<Variable> bind_unnest(const sql::Expr& call, const ExpressionBinder& binder);
+
+// aggregates.cpp
+ExprPtr bind_aggregate(const sql::Expr& call, const ExpressionBinder& binder);
+ExprPtr bind_window(const sql::Expr& call, const ExpressionBinder& binder);
+/// Whether the call is of an aggregate, with or without OVER.
+bool is_aggregate(const sql::Expr& call, const ExprFactory& factory);
+
+// subqueries.cpp
+ExprPtr bind_subquery(const sql::Expr& subquery, const ExpressionBinder& binder);
+
+// stars.cpp
+struct StarColumn {
+  std::string name;
+  ExprPtr value;
+  sql::ExprPtr replacement;  ///< Set instead of `value` by REPLACE.
+  sql::Names matches;        ///< The groups of the regular expression that chose it.
+
+  ExprPtr bind(const ExpressionBinder& binder) const { return value ? value : binder.bind(*replacement); }
+};
+/// The columns of a star or of COLUMNS(...).
+std::vector<StarColumn> expand_star(const sql::Expr& star, const ExpressionBinder& binder);
+/// The star that `expr` is, or the COLUMNS(...) in it that makes it stand for several expressions; else null.
+const sql::Expr* find_star(const sql::Expr& expr);
+/// Each of the expressions that `expr` stands for.
+std::vector<ExprPtr> bind_expanded(const sql::Expr& expr, const ExpressionBinder& binder);
+
+}  // namespace quern::binding

@@ -1,0 +1,139 @@
+// What a name in an expression stands for: a variable, a column, an alias, a field or a whole row.
+#include "quern/base/text.h"
+#include "quern/sql/bind/select_list.h"
+
+namespace quern::binding {
+namespace {
+
+/// Functions that the standard calls without parentheses.
+constexpr std::string_view kBareFunctions[] = {"current_date",   "current_time",   "current_timestamp", "localtime",
+                                               "localtimestamp", "current_schema", "current_catalog"};
+
+/// The start of a dotted name. The parts after it are fields.
+struct Root {
+  ExprPtr value;
+  size_t num_parts = 1;
+};
+
+Root find_variable(const std::string& name, const Environment& innermost) {
+  for (const Environment* link = &innermost; link; link = link->outer) {
+    for (const Variable& variable : link->variables) {
+      if (equals_ignoring_case(variable.name, name)) return {link->state.reuse(variable.value)};
+    }
+  }
+  return {};
+}
+
+Root find_column(const sql::Names& parts, const Scope& scope) {
+  // Before the table may come `main`, or `memory.main`.
+  for (size_t table = 0; table + 1 < parts.size() && table < 3; ++table) {
+    if (const auto position = scope.find(parts[table], parts[table + 1]))
+      return {scope.columns()[*position].value(true), table + 2};
+    const std::string schema = ascii_lower(parts[table]);
+    if (schema != "main" && schema != "memory" && schema != "temp" && schema != "information_schema") break;
+  }
+  const auto position = scope.find({}, parts[0]);
+  return {position ? scope.columns()[*position].value(false) : nullptr};
+}
+
+Root find_in(const Environment& link, const sql::Expr& reference, const ExpressionBinder& binder) {
+  const Root column = find_column(reference.names, *link.scope);
+  const bool is_own_block = link.block == binder.block;
+  const bool may_be_alias = !column.value || (column.num_parts == 1 && is_own_block && binder.prefers_aliases &&
+                                              !link.block->find_key(*column.value));
+  if (may_be_alias && link.items) {
+    if (const auto alias = link.items->find_alias(reference.names[0])) return {link.items->reference(*alias)};
+  }
+  if (column.value && column.value->is_column() && link.block && !binder.in_aggregate)
+    link.block->note_use(column.value->column.id, reference.offset);
+  return column;
+}
+
+/// A table's name stands for its row as a struct.
+Root find_row(const std::string& table, const Environment& link) {
+  if (!link.scope->has_table(table)) return {};
+  std::vector<ExprPtr> values;
+  std::vector<std::string> names;
+  for (const ScopeColumn* column : link.scope->star(table)) {
+    values.push_back(column->value(true));
+    names.push_back(column->name);
+  }
+  return {link.state.factory().call("struct_pack", std::move(values), std::move(names))};
+}
+
+[[noreturn]] void fail_unknown(const sql::Names& parts, const Environment& innermost) {
+  std::vector<std::string> candidates;
+  const auto add = [&](const std::vector<std::string>& names) {
+    candidates.insert(candidates.end(), names.begin(), names.end());
+  };
+  for (const Environment* link = &innermost; link; link = link->outer) {
+    for (const Variable& variable : link->variables) candidates.push_back(variable.name);
+    if (!link->scope) continue;
+    if (parts.size() > 1 && link->scope->has_table(parts[0])) {
+      candidates.clear();
+      for (const ScopeColumn* column : link->scope->star(parts[0])) candidates.push_back(column->name);
+      fail(ErrorCode::kBinder, R"(table "{}" has no column "{}".{})", parts[0], parts[1],
+           did_you_mean(parts[1], candidates));
+    }
+    if (parts.size() > 1) add(link->scope->table_names());
+    add(link->scope->column_names());
+    if (link->items) add(link->items->aliases());
+  }
+  fail(ErrorCode::kBinder, "{} \"{}\" was not found.{}", parts.size() > 1 ? "table" : "column", parts[0],
+       did_you_mean(parts[0], candidates));
+}
+
+Root find_root(const sql::Expr& reference, const ExpressionBinder& binder) {
+  const sql::Names& parts = reference.names;
+  Root root = find_variable(parts[0], *binder.environment);
+  for (const Environment* link = binder.environment; link && !root.value; link = link->outer) {
+    if (link->scope) root = find_in(*link, reference, binder);
+  }
+  if (root.value) return root;
+  if (parts.size() > 1) fail_unknown(parts, *binder.environment);
+  for (const Environment* link = binder.environment; link && !root.value; link = link->outer) {
+    if (link->scope) root = find_row(parts[0], *link);
+  }
+  if (root.value) return root;
+  for (const std::string_view function : kBareFunctions) {
+    if (equals_ignoring_case(parts[0], function))
+      return {binder.bind(*sql::make_expr(sql::ExprKind::kCall, reference.offset, std::string(function)))};
+  }
+  fail_unknown(parts, *binder.environment);
+}
+
+}  // namespace
+
+ExprPtr bind_column(const sql::Expr& reference, const ExpressionBinder& binder) {
+  auto [value, num_parts] = find_root(reference, binder);
+  for (size_t i = num_parts; i < reference.names.size(); ++i)
+    value = bind_field(value, reference.names[i], binder.factory());
+  return value;
+}
+
+ExprPtr bind_position(const sql::Expr& position, const ExpressionBinder& binder) {
+  const Environment* link = binder.environment;
+  while (link && !link->scope) link = link->outer;
+  const std::vector<const ScopeColumn*> columns = link ? link->scope->star() : std::vector<const ScopeColumn*>();
+  const auto number = parse_number(position.text).as<uint64_t>();
+  if (number < 1 || number > columns.size())
+    fail(ErrorCode::kBinder, "#{} is out of range: FROM has {} columns", number, columns.size());
+  return columns[number - 1]->value(false);
+}
+
+ExprPtr bind_field(ExprPtr value, const std::string& name, const ExprFactory& factory) {
+  const Type type = value->type;
+  if (type == TypeId::kMap || type == TypeId::kJson)
+    return factory.call("subscript", {std::move(value), make_literal(Value::varchar(name))});
+  if (type == TypeId::kNull) return value;
+  if (type != TypeId::kStruct)
+    fail(ErrorCode::kBinder, "cannot take the field \"{}\" from a value of type {}", name, type.to_string());
+  std::vector<std::string> names;
+  for (const Field& field : type.fields()) {
+    if (equals_ignoring_case(field.name, name)) return factory.field(std::move(value), names.size());
+    names.push_back(field.name);
+  }
+  fail(ErrorCode::kBinder, "the struct has no field \"{}\".{}", name, did_you_mean(name, names));
+}
+
+}  // namespace quern::binding

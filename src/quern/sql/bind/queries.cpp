@@ -1,0 +1,194 @@
+// Whole queries: WITH, VALUES, LIMIT, and the entry points of sql/binder.h.
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/plan/order_nodes.h"
+#include "quern/plan/source_nodes.h"
+#include "quern/sql/bind/expression_binder.h"
+#include "quern/sql/bind/relations.h"
+
+namespace quern {
+namespace binding {
+namespace {
+
+using Rows = std::vector<std::vector<ExprPtr>>;
+
+/// Casts each column to one type.
+Schema unify_rows(Rows& rows, StatementState& state) {
+  Schema columns;
+  std::vector<ExprPtr> values(rows.size());
+  for (size_t column = 0; column < rows[0].size(); ++column) {
+    for (size_t row = 0; row < rows.size(); ++row) values[row] = rows[row][column];
+    columns.push_back(state.make_column(state.factory().common_type(values, "VALUES"), fmt::format("col{}", column)));
+    for (std::vector<ExprPtr>& row : rows) row[column] = state.factory().cast(row[column], columns.back().type);
+  }
+  return columns;
+}
+
+PlanPtr bind_values(const sql::ValuesList& values, const Environment& environment) {
+  StatementState& state = environment.state;
+  Block block(state);
+  const ExpressionBinder binder{&environment, &block};
+  Rows rows;
+  bool reads_columns = false;
+  for (const sql::ExprList& row : values.rows) {
+    rows.push_back(binder.bind_all(row));
+    if (rows.back().size() != rows[0].size())
+      fail_at(row[0]->offset, "this row of VALUES has {} values, but the first has {}", rows.back().size(),
+              rows[0].size());
+    for (const ExprPtr& value : rows.back()) reads_columns |= value->reads_columns;
+  }
+  Schema columns = unify_rows(rows, state);
+  if (!reads_columns) return make_values(std::move(columns), std::move(rows));
+  // A row with a subquery or an outer column is a SELECT of its own.
+  std::vector<PlanPtr> inputs;
+  for (std::vector<ExprPtr>& row : rows) {
+    PlanPtr plan = make_single_row();
+    for (ExprPtr& value : row) value = block.prepare(value, plan, "VALUES");
+    inputs.push_back(project(plan, row, Scope("", columns).column_names(), state));
+  }
+  return inputs.size() == 1 ? inputs[0] : make_union_all(std::move(inputs), std::move(columns));
+}
+
+std::vector<PlanPtr> bind_inputs(std::span<const sql::QueryPtr> queries, const Environment& environment) {
+  std::vector<PlanPtr> inputs;
+  inputs.reserve(queries.size());
+  for (const sql::QueryPtr& query : queries) inputs.push_back(bind_query(*query, environment));
+  return inputs;
+}
+
+PlanPtr bind_body(const sql::Query& query, const Environment& environment, CommonTable* recursive) {
+  if (const auto* select = std::get_if<sql::Select>(&query.body)) {
+    return bind_select(*select, query,
+                       select->from ? bind_table(*select->from, environment) : Relation{make_single_row()},
+                       environment);
+  }
+  PlanPtr plan;
+  if (const auto* operation = std::get_if<sql::SetOperation>(&query.body)) {
+    plan = recursive && operation->kind == sql::SetOperation::Kind::kUnion
+               ? recursive->bind_recursion(*operation, environment)
+               : combine(*operation, bind_inputs(operation->inputs, environment), environment.state);
+  } else if (const auto* values = std::get_if<sql::ValuesList>(&query.body)) {
+    plan = bind_values(*values, environment);
+  } else {
+    plan = bind_description(std::get<sql::Description>(query.body), environment);
+  }
+  return query.order_by.empty() ? bind_limit(query, std::move(plan), environment)
+                                : bind_order_of_result(query, std::move(plan), environment);
+}
+
+std::optional<uint64_t> bind_count(const sql::ExprPtr& expr, std::string_view clause, const Environment& environment) {
+  if (!expr) return std::nullopt;
+  const Value count = evaluate_constant(*expr, environment, clause, TypeId::kBigInt);
+  if (count.is_null()) return std::nullopt;
+  if (count.as<int64_t>() < 0) fail_at(expr->offset, "{} cannot be negative", clause);
+  return count.as<uint64_t>();
+}
+
+}  // namespace
+
+CommonTable::CommonTable(const sql::CommonTable& definition, const Environment& outer)
+    : definition_(definition), environment_(outer.inner()) {
+  environment_.table = this;
+}
+
+PlanPtr CommonTable::read() {
+  StatementState& state = environment_.state;
+  if (round_) ++num_round_reads_;
+  if (const std::optional<SubplanId> id = round_ ? round_ : shared_) return state.read_shared(*id, columns_);
+
+  const StatementState::Descent descent(state, 1, num_bindings_++ > 0);
+  is_binding_ = true;
+  const size_t num_outer_round_reads = count_round_reads();
+  PlanPtr plan = bind_query(*definition_.query, environment_, definition_.recursive ? this : nullptr);
+  is_binding_ = false;
+  columns_ =
+      at_place(definition_.offset, [&] { return with_aliases(plan->output, definition_.column_aliases, name()); });
+  // What changes with an outer row or with a round of recursion cannot be computed once, so each reader gets a copy.
+  if (count_round_reads() != num_outer_round_reads || !outer_columns(*plan).empty()) {
+    return project(plan, column_exprs(plan->output), Scope("", columns_).column_names(), state);
+  }
+  shared_ = state.share(std::move(plan), name(), definition_.materialized.value_or(false));
+  return state.read_shared(*shared_, columns_);
+}
+
+size_t CommonTable::count_round_reads() const {
+  size_t count = 0;
+  for (const Environment* link = environment_.outer; link; link = link->outer) {
+    if (link->table && link->table->round_) count += link->table->num_round_reads_;
+  }
+  return count;
+}
+
+PlanPtr CommonTable::bind_recursion(const sql::SetOperation& operation, const Environment& environment) {
+  StatementState& state = environment.state;
+  std::vector<PlanPtr> starts =
+      bind_inputs(std::span(operation.inputs).first(operation.inputs.size() - 1), environment);
+  const PlanPtr start = starts.size() == 1 ? starts[0] : combine(operation, std::move(starts), state);
+  Recursive node;
+  node.id = state.make_subplan_id();
+  node.distinct = !operation.all;
+  columns_ = with_aliases(start->output, definition_.column_aliases, name());
+  for (Column& column : columns_) {
+    if (column.type == TypeId::kNull) column.type = TypeId::kInteger;
+  }
+  round_ = node.id;
+  num_round_reads_ = 0;
+  const PlanPtr step = bind_query(*operation.inputs.back(), environment);
+  round_.reset();
+  if (num_round_reads_ == 0) return combine(operation, {start, step}, state);
+  if (operation.by_name) fail(ErrorCode::kNotSupported, "UNION BY NAME in a recursive CTE is not supported");
+  node.columns = state.make_columns(columns_);
+  node.inputs = {cast_columns(start, columns_, state), cast_columns(step, columns_, state)};
+  return make_plan(std::move(node));
+}
+
+Schema with_aliases(Schema columns, const sql::Names& aliases, std::string_view table) {
+  if (aliases.size() > columns.size())
+    fail(ErrorCode::kBinder, "table \"{}\" has {} columns, but {} names are given", table, columns.size(),
+         aliases.size());
+  for (size_t i = 0; i < aliases.size(); ++i) columns[i].name = aliases[i];
+  return columns;
+}
+
+PlanPtr bind_limit(const sql::Query& query, PlanPtr plan, const Environment& environment) {
+  if (query.limit_is_percent)
+    throw Error(ErrorCode::kNotSupported, "LIMIT with a percentage is not supported", query.limit->offset);
+  const std::optional<uint64_t> count = bind_count(query.limit, "LIMIT", environment);
+  const uint64_t offset = bind_count(query.skip, "OFFSET", environment).value_or(0);
+  return count || offset > 0 ? make_limit(std::move(plan), count, offset) : plan;
+}
+
+PlanPtr bind_query(const sql::Query& query, const Environment& environment, CommonTable* recursive) {
+  return at_place(query.offset, [&] {
+    const StatementState::Descent descent(environment.state, sql::kQueryNesting);
+    std::vector<std::unique_ptr<CommonTable>> tables;
+    std::unordered_set<std::string> names;
+    const Environment* innermost = &environment;
+    for (const sql::CommonTable& table : query.with) {
+      if (!names.insert(ascii_lower(table.name)).second) fail_at(table.offset, "WITH defines \"{}\" twice", table.name);
+      innermost = &tables.emplace_back(std::make_unique<CommonTable>(table, *innermost))->environment();
+    }
+    return environment.state.check_height(bind_body(query, *innermost, recursive));
+  });
+}
+
+}  // namespace binding
+
+Value SqlCatalog::setting(const std::string& name) const {
+  fail(ErrorCode::kCatalog, "setting \"{}\" does not exist", name);
+}
+
+BoundQuery bind_query(const sql::Query& query, const BindContext& context) {
+  binding::StatementState state(context);
+  BoundQuery bound{state.finish(binding::bind_query(query, binding::Environment{state}))};
+  for (const Column& column : bound.plan->output) bound.names.push_back(column.name);
+  return bound;
+}
+
+Value bind_constant(const sql::Expr& expr, const BindContext& context) {
+  binding::StatementState state(context);
+  return binding::evaluate_constant(expr, binding::Environment{state}, "a constant");
+}
+
+}  // namespace quern

@@ -1,0 +1,90 @@
+#include "quern/sql/bind/scope.h"
+
+#include "quern/base/error.h"
+#include "quern/base/text.h"
+#include "quern/sql/binder.h"
+
+namespace quern {
+
+std::vector<std::string> unique_names(std::vector<std::string> names) {
+  std::unordered_map<std::string, size_t> num_repeats;
+  for (std::string& name : names) {
+    const auto [first, is_new] = num_repeats.try_emplace(ascii_lower(name), 0);
+    if (is_new) continue;
+    size_t& count = first->second;
+    const std::string stem = name;
+    do {
+      name = fmt::format("{}_{}", stem, ++count);
+    } while (!num_repeats.try_emplace(ascii_lower(name), 0).second);
+  }
+  return names;
+}
+
+namespace binding {
+
+Scope::Scope(const std::string& table, const Schema& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(column.name);
+  names = unique_names(std::move(names));
+  for (size_t i = 0; i < columns.size(); ++i) add({table, std::move(names[i]), columns[i]});
+}
+
+void Scope::add(ScopeColumn column) {
+  by_name_.emplace(ascii_lower(column.name), columns_.size());
+  tables_.insert(ascii_lower(column.table));
+  ids_.insert(column.column.id);
+  columns_.push_back(std::move(column));
+}
+
+void Scope::append(const Scope& other) {
+  for (const ScopeColumn& column : other.columns_) add(column);
+}
+
+bool Scope::has_table(std::string_view table) const { return tables_.contains(ascii_lower(table)); }
+
+std::optional<size_t> Scope::find(std::string_view table, std::string_view name) const {
+  std::optional<size_t> found;
+  for (auto [entry, end] = by_name_.equal_range(ascii_lower(name)); entry != end; ++entry) {
+    const ScopeColumn& column = columns_[entry->second];
+    if (table.empty() ? column.reach == ScopeColumn::Reach::kQualified : !equals_ignoring_case(column.table, table))
+      continue;
+    if (found && !table.empty())
+      fail(ErrorCode::kBinder, "two tables are named \"{}\"; give one of them an alias", table);
+    if (found) {
+      const auto [first, second] = std::minmax(*found, entry->second);
+      fail(ErrorCode::kBinder, R"(column "{0}" is ambiguous; write "{1}.{0}" or "{2}.{0}")", name,
+           columns_[first].table, columns_[second].table);
+    }
+    found = entry->second;
+  }
+  return found;
+}
+
+std::vector<const ScopeColumn*> Scope::star(std::string_view table) const {
+  std::vector<const ScopeColumn*> columns;
+  for (const ScopeColumn& column : columns_) {
+    if (column.reach == ScopeColumn::Reach::kByName) continue;
+    if (table.empty() ? column.reach == ScopeColumn::Reach::kAny : equals_ignoring_case(column.table, table))
+      columns.push_back(&column);
+  }
+  return columns;
+}
+
+std::vector<std::string> Scope::column_names() const {
+  std::vector<std::string> names;
+  names.reserve(columns_.size());
+  for (const ScopeColumn& column : columns_) names.push_back(column.name);
+  return names;
+}
+
+std::vector<std::string> Scope::table_names() const {
+  std::vector<std::string> names;
+  for (const ScopeColumn& column : columns_) {
+    if (names.empty() || names.back() != column.table) names.push_back(column.table);
+  }
+  return names;
+}
+
+}  // namespace binding
+}  // namespace quern

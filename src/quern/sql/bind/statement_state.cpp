@@ -1,0 +1,151 @@
+#include "quern/sql/bind/statement_state.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+#include "quern/plan/source_nodes.h"
+
+namespace quern::binding {
+namespace {
+
+constexpr int kMaxBindingDepth = 3 * sql::kMaxNesting;
+constexpr int kMaxPlanHeight = 2000;
+constexpr size_t kMaxExpansionWork = 2'000'000;
+
+template <typename Visit>
+void for_each_node(const PlanNode& plan, const Visit& visit) {
+  std::vector<const PlanNode*> stack = {&plan};
+  while (!stack.empty()) {
+    const PlanNode* node = stack.back();
+    stack.pop_back();
+    visit(*node);
+    for (const PlanPtr& input : node->inputs) stack.push_back(input.get());
+  }
+}
+
+}  // namespace
+
+StatementState::Descent::Descent(StatementState& state, int levels, bool is_expansion)
+    : state_(state), levels_(levels), was_expanding_(state.is_expanding_) {
+  if (state_.depth_ + levels > kMaxBindingDepth) {
+    fail(ErrorCode::kBinder, "views, macros, aliases or CTEs are nested too deeply, or one refers to itself");
+  }
+  if (was_expanding_) state_.spend(levels);
+  state_.depth_ += levels;
+  state_.is_expanding_ |= is_expansion;
+}
+
+StatementState::Descent::~Descent() {
+  state_.depth_ -= levels_;
+  state_.is_expanding_ = was_expanding_;
+}
+
+void StatementState::spend(size_t work) {
+  work_ += work;
+  if (work_ > kMaxExpansionWork) {
+    fail(ErrorCode::kBinder, "the statement grows past {} nodes when its views, macros and short forms are spelled out",
+         kMaxExpansionWork);
+  }
+}
+
+Schema StatementState::make_columns(const Schema& like) const {
+  Schema columns;
+  columns.reserve(like.size());
+  for (const Column& column : like) columns.push_back(make_column(column.type, column.name));
+  return columns;
+}
+
+ExprPtr StatementState::reuse(ExprPtr expr) {
+  spend(expr->args.size());
+  for (const ExprPtr& arg : expr->args) reuse(arg);
+  return expr;
+}
+
+int StatementState::height_of(const PlanPtr& plan, int depth) {
+  if (const auto known = heights_.find(plan); known != heights_.end()) return known->second;
+  int below = 0;
+  if (const auto* read = plan->as<SharedRead>()) below = shared_heights_[read->id];  // It may be inlined.
+  for (const PlanPtr& input : plan->inputs)
+    below = std::max(below, depth < kMaxPlanHeight ? height_of(input, depth + 1) : depth);
+  if (below >= kMaxPlanHeight) {
+    fail(ErrorCode::kBinder, "the query needs more than {} steps in a row; it has too many joins, subqueries or CTEs",
+         kMaxPlanHeight);
+  }
+  return heights_[plan] = below + 1;
+}
+
+PlanPtr StatementState::check_height(PlanPtr plan) {
+  height_of(plan, 0);
+  return plan;
+}
+
+SubplanId StatementState::share(PlanPtr plan, std::string label, bool must_materialize) {
+  With& with = shared_.emplace_back();
+  with.id = make_subplan_id();
+  with.label = std::move(label);
+  with.must_materialize = must_materialize;
+  shared_heights_[with.id] = height_of(plan, 0);
+  with.inputs = {std::move(plan)};
+  return with.id;
+}
+
+PlanPtr StatementState::read_shared(SubplanId id, const Schema& like) const {
+  SharedRead read;
+  read.id = id;
+  read.columns = make_columns(like);
+  read.positions.resize(like.size());
+  std::iota(read.positions.begin(), read.positions.end(), 0);
+  return make_plan(std::move(read));
+}
+
+PlanPtr StatementState::finish(PlanPtr plan) {
+  std::unordered_set<SubplanId> needed;
+  const auto note_read = [&](const PlanNode& node) {
+    if (const auto* read = node.as<SharedRead>()) needed.insert(read->id);
+  };
+  for_each_node(*plan, note_read);
+  for (auto shared = shared_.rbegin(); shared != shared_.rend(); ++shared) {
+    if (!needed.contains(shared->id)) continue;
+    for_each_node(*shared->input(), note_read);
+    With with = *shared;
+    with.inputs.push_back(std::move(plan));
+    plan = check_height(make_plan(std::move(with)));
+  }
+  return plan;
+}
+
+ValueRows StatementState::run(PlanPtr plan) {
+  if (!context_.run) fail(ErrorCode::kNotSupported, "a subquery is not supported here");
+  if (!outer_columns(*plan).empty()) fail(ErrorCode::kNotSupported, "a column of an outer query is not supported here");
+  return context_.run(finish(std::move(plan)));
+}
+
+void rethrow_at(const Error& error, size_t offset) {
+  if (error.sql_offset()) throw;
+  throw Error(error.code(), error.message(), offset);
+}
+
+void rethrow_from(const Error& error, std::string_view kind, std::string_view name, size_t offset) {
+  const bool names_source = error.message().starts_with("in ");  // Only the innermost is named.
+  throw Error(error.code(),
+              names_source ? error.message() : fmt::format("in {} \"{}\": {}", kind, name, error.message()), offset);
+}
+
+ColumnSet outer_columns(const PlanNode& plan) {
+  ColumnSet read;
+  for_each_node(plan, [&](const PlanNode& node) { read.merge(node.columns_read()); });
+  for_each_node(plan, [&](const PlanNode& node) {
+    for (const Column& column : node.output) read.erase(column.id);
+  });
+  return read;
+}
+
+bool reads_any(const ColumnSet& columns, const Schema& schema) {
+  return !columns.empty() &&
+         std::any_of(schema.begin(), schema.end(), [&](const Column& column) { return columns.contains(column.id); });
+}
+
+PlanPtr make_single_row() { return make_values({}, {{}}); }
+
+}  // namespace quern::binding

@@ -1,0 +1,72 @@
+// Subqueries in expressions, as the joins that compute them.
+#include "quern/plan/order_nodes.h"
+#include "quern/sql/bind/expression_binder.h"
+#include "quern/sql/bind/relations.h"
+
+namespace quern::binding {
+namespace {
+
+using Kind = sql::ExprKind;
+
+void require_columns(const PlanNode& plan, size_t count) {
+  if (plan.output.size() != count)
+    fail(ErrorCode::kBinder, "the subquery gives {} columns, but must give {}", plan.output.size(), count);
+}
+
+/// The test of `left symbol ANY (plan)` for one row of the plan.
+ExprPtr bind_membership(const sql::Expr& any, const PlanNode& plan, const ExpressionBinder& binder) {
+  const sql::Expr& left = *any.args[0];
+  const bool is_row = left.kind == Kind::kCall && left.text == "row" && plan.output.size() > 1;
+  const std::vector<ExprPtr> values = binder.bind_all(is_row ? left.args : any.args);
+  require_columns(plan, values.size());
+  if (is_row && any.text != "=" && any.text != "!=")
+    fail(ErrorCode::kNotSupported, "{} between a row and a subquery is not supported", any.text);
+  std::vector<ExprPtr> terms;
+  terms.reserve(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    terms.push_back(binder.factory().call(
+        comparison_name(any.text), {binder.evaluated_once(values[i], left.offset), make_column(plan.output[i])}));
+  }
+  return any.text == "=" ? make_and(std::move(terms)) : make_or(std::move(terms));
+}
+
+/// One row with the list of the plan's values, in the order of its ORDER BY.
+PlanPtr collect_list(PlanPtr plan, StatementState& state) {
+  auto [function, args] = state.factory().aggregate("list", column_exprs(plan->output));
+  AggregateCall call{state.make_column(function->type, "list"), function, args};
+  // The sort keys are still there, below the projection that drops them.
+  const auto* top = plan->as<Project>();
+  const bool only_drops =
+      top && top->assignments[0].expr->is_column() && top->assignments[0].expr->column.id == plan->output[0].id;
+  const PlanPtr rows = only_drops ? plan->input() : plan;
+  if (const auto* sort = (rows->as<Limit>() ? rows->input() : rows)->as<Sort>()) {
+    call.order_by = sort->keys;
+    plan = rows->as<Limit>() ? rows : rows->input();
+  }
+  return make_aggregate(std::move(plan), {}, {std::move(call)});
+}
+
+}  // namespace
+
+ExprPtr bind_subquery(const sql::Expr& subquery, const ExpressionBinder& binder) {
+  StatementState& state = binder.state();
+  PlanPtr plan = bind_query(*subquery.query, *binder.environment);
+  Join join;
+  if (subquery.kind == Kind::kExists || subquery.kind == Kind::kAny) {
+    if (subquery.kind == Kind::kAny) join.membership = bind_membership(subquery, *plan, binder);
+    const Column mark = state.make_column(TypeId::kBoolean, subquery.kind == Kind::kAny ? "any" : "exists");
+    join.type = JoinType::kMark;
+    join.mark = mark;
+    join.inputs = {std::move(plan)};
+    return binder.block->add_subquery(std::move(join), mark, subquery.offset);
+  }
+  require_columns(*plan, 1);
+  if (subquery.kind == Kind::kArraySubquery) plan = collect_list(std::move(plan), state);
+  join.type = JoinType::kSingle;
+  join.inputs = {plan};
+  ExprPtr value = binder.block->add_subquery(std::move(join), plan->output[0], subquery.offset);
+  if (subquery.kind != Kind::kArraySubquery) return value;
+  return state.factory().coalesce({value, make_constant(Value::nested(value->type, {}))});
+}
+
+}  // namespace quern::binding

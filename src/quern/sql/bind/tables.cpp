@@ -1,0 +1,218 @@
+// The items of FROM other than joins and pivots: tables, views, CTEs, files, table functions and samples.
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/plan/order_nodes.h"
+#include "quern/plan/source_nodes.h"
+#include "quern/sql/bind/expression_binder.h"
+#include "quern/sql/bind/relations.h"
+
+namespace quern::binding {
+namespace {
+
+/// A plan, and the name that its table has without an alias.
+struct Source {
+  PlanPtr plan;
+  std::string name;
+};
+
+PlanPtr bind_stored_query(const sql::Query& query, std::span<const Variable> variables, std::string_view kind,
+                          const sql::QualifiedName& name, StatementState& state) {
+  try {
+    const StatementState::Descent descent(state, sql::kQueryNesting, true);
+    return bind_query(query, Environment{.state = state, .variables = variables});
+  } catch (const Error& error) {
+    rethrow_from(error, kind, name.name, name.offset);
+  }
+}
+
+/// "sales" for 'data/sales.parquet'.
+std::string file_stem(const std::string& path) {
+  const size_t start = path.find_last_of('/') + 1;
+  const std::string stem = path.substr(start, path.find('.', start + 1) - start);
+  return stem.empty() ? path : stem;
+}
+
+Source bind_named(const sql::QualifiedName& name, const Environment& environment) {
+  StatementState& state = environment.state;
+  for (const Environment* link = &environment; link && name.schema.empty(); link = link->outer) {
+    if (link->table && !link->table->is_hidden() && equals_ignoring_case(link->table->name(), name.name))
+      return {link->table->read(), name.name};
+  }
+  if (TableSourcePtr table = state.catalog().find_table(name))
+    return {make_scan(std::move(table), state.context().ids), name.name};
+  if (const sql::QueryPtr view = state.catalog().find_view(name))
+    return {bind_stored_query(*view, {}, "view", name, state), name.name};
+  const std::string path = name.schema.empty() ? name.name : name.schema + "." + name.name;
+  if (TableSourcePtr files = state.catalog().find_files(path))
+    return {make_scan(std::move(files), state.context().ids), file_stem(path)};
+
+  std::vector<std::string> candidates = state.catalog().table_names();
+  for (const Environment* link = &environment; link; link = link->outer) {
+    if (!link->table) continue;
+    if (equals_ignoring_case(link->table->name(), path)) {
+      fail(ErrorCode::kCatalog, "\"{}\" can refer to itself only under WITH RECURSIVE, in the last part of a UNION",
+           path);
+    }
+    candidates.push_back(link->table->name());
+  }
+  fail(ErrorCode::kCatalog, "table \"{}\" does not exist.{}", path, did_you_mean(name.name, candidates));
+}
+
+PlanPtr with_ordinality(PlanPtr plan, StatementState& state) {
+  std::vector<std::string> names = Scope("", plan->output).column_names();
+  names.emplace_back("ordinality");
+  plan = with_row_number(std::move(plan), {}, {}, state);
+  return project(plan, column_exprs(plan->output), names, state);
+}
+
+PlanPtr unnest_lists(const std::vector<ExprPtr>& lists, const sql::FunctionTable& function, Block& block,
+                     StatementState& state) {
+  if (lists.empty()) fail(ErrorCode::kBinder, "unnest needs a list");
+  Unnest unnest;
+  PlanPtr plan = make_single_row();
+  for (ExprPtr list : lists) {
+    if (list->type == TypeId::kNull) list = make_constant(Value::null(Type::list(TypeId::kNull)));
+    if (list->type != TypeId::kList)
+      fail(ErrorCode::kBinder, "unnest in FROM takes lists, not {}", list->type.to_string());
+    unnest.lists.push_back(
+        {state.make_column(list->type.element(), function.call->text), block.prepare(list, plan, "FROM")});
+  }
+  if (function.with_ordinality) unnest.ordinality = state.make_column(TypeId::kBigInt, "ordinality");
+  unnest.inputs = {std::move(plan)};
+  return make_plan(std::move(unnest));
+}
+
+PlanPtr bind_table_macro(const sql::Macro& macro, const sql::Expr& call, const ExpressionBinder& binder) {
+  std::vector<Variable> variables = bind_macro_arguments(macro, call, binder);
+  for (const Variable& variable : variables) {
+    if (binder.block->is_pending(*variable.value))
+      fail(ErrorCode::kNotSupported, "a subquery or aggregate as an argument of a table macro is not supported");
+  }
+  return bind_stored_query(*macro.query, variables, "macro", {.name = call.text, .offset = call.offset},
+                           binder.state());
+}
+
+PlanPtr bind_source_function(const sql::Expr& call, const Environment& environment) {
+  StatementState& state = environment.state;
+  const TableFunction function = state.catalog().find_table_function(call.text);
+  if (!function) {
+    std::vector<std::string> names = state.catalog().table_function_names();
+    names.emplace_back("unnest");
+    fail(ErrorCode::kCatalog, "table function \"{}\" does not exist.{}", call.text, did_you_mean(call.text, names));
+  }
+  TableFunctionArgs args{.eval = state.factory().options()};
+  for (size_t i = 0; i < call.args.size(); ++i) {
+    Value value = evaluate_constant(*call.args[i], environment, "an argument of " + call.text);
+    if (call.names.empty() || call.names[i].empty()) {
+      args.positional.push_back(std::move(value));
+    } else if (!args.named.emplace(ascii_lower(call.names[i]), std::move(value)).second) {
+      fail_at(call.args[i]->offset, "the option \"{}\" is given twice", call.names[i]);
+    }
+  }
+  return make_scan(function(args), state.context().ids);
+}
+
+bool is_series(std::string_view function) { return function == "range" || function == "generate_series"; }
+
+PlanPtr bind_function(const sql::FunctionTable& function, const Environment& environment) {
+  StatementState& state = environment.state;
+  const sql::Expr& call = *function.call;
+  Block block(state);
+  const ExpressionBinder binder{&environment, &block};
+  const std::shared_ptr<const sql::Macro> macro = state.catalog().find_macro(call.text);
+  const bool is_macro = macro && macro->query;
+  if (!is_macro && call.text == "unnest") {
+    if (std::any_of(call.names.begin(), call.names.end(), [](const std::string& name) { return !name.empty(); })) {
+      fail(ErrorCode::kNotSupported, "options of unnest in FROM are not supported; unnest in a select list takes them");
+    }
+    return unnest_lists(binder.bind_all(call.args), function, block, state);
+  }
+  if (!is_macro && is_series(call.text)) {
+    // A series that changes with each outer row is the elements of the list of the same name.
+    const std::vector<ExprPtr> args = binder.bind_all(call.args);
+    if (std::any_of(args.begin(), args.end(), [&](const ExprPtr& arg) { return !block.inputs_of(*arg).empty(); })) {
+      return unnest_lists({state.factory().call(call.text, args)}, function, block, state);
+    }
+  }
+  PlanPtr plan = is_macro ? bind_table_macro(*macro, call, binder) : bind_source_function(call, environment);
+  return function.with_ordinality ? with_ordinality(std::move(plan), state) : plan;
+}
+
+Source bind_source(const sql::TableRef& table, const Environment& environment) {
+  if (const auto* named = std::get_if<sql::NamedTable>(&table.source)) return bind_named(named->name, environment);
+  if (const auto* function = std::get_if<sql::FunctionTable>(&table.source))
+    return {bind_function(*function, environment), function->call->text};
+  if (const auto* pivot = std::get_if<sql::PivotTable>(&table.source))
+    return {bind_pivot(*pivot, environment), "unnamed_pivot"};
+  if (const auto* unpivot = std::get_if<sql::UnpivotTable>(&table.source))
+    return {bind_unpivot(*unpivot, environment), "unnamed_pivot"};
+  if (const auto* subquery = std::get_if<sql::SubqueryTable>(&table.source))
+    return {bind_query(*subquery->query, environment), "unnamed_subquery"};
+  const Relation joined = bind_join(std::get<sql::JoinedTable>(table.source), environment);
+  std::vector<ExprPtr> values;
+  std::vector<std::string> names;
+  for (const ScopeColumn* column : joined.scope.star()) {
+    values.push_back(column->value(false));
+    names.push_back(column->name);
+  }
+  return {project(joined.plan, values, names, environment.state)};
+}
+
+Relation bind_unsampled(const sql::TableRef& table, const Environment& environment) {
+  const auto* join = std::get_if<sql::JoinedTable>(&table.source);
+  if (join && table.alias.empty()) return bind_join(*join, environment);
+  const Source source = bind_source(table, environment);
+  const std::string& name = table.alias.empty() ? source.name : table.alias;
+  const Schema& columns = source.plan->output;
+  // The alias of a function that gives one value also names that value.
+  const bool names_value = std::holds_alternative<sql::FunctionTable>(table.source) &&
+                           (is_series(source.name) || source.name == "unnest") && table.column_aliases.empty() &&
+                           columns.size() == 1 && !equals_ignoring_case(name, source.name);
+  Relation relation{source.plan,
+                    Scope(name, with_aliases(columns, names_value ? sql::Names{name} : table.column_aliases, name))};
+  if (names_value)
+    relation.scope.add(
+        {.table = name, .name = source.name, .column = columns[0], .reach = ScopeColumn::Reach::kByName});
+  return relation;
+}
+
+/// A DOUBLE in [0, 1) for each row. With a seed it follows from the row's number, which is added to `plan`.
+ExprPtr draw(std::optional<int64_t> seed, PlanPtr& plan, StatementState& state) {
+  const ExprFactory& factory = state.factory();
+  if (!seed) return factory.call("random", {});
+  plan = with_row_number(std::move(plan), {}, {}, state);
+  const ExprPtr hash = factory.call("hash", {make_column(plan->output.back()), make_constant(Value::bigint(*seed))});
+  return factory.call("*", {factory.cast(hash, TypeId::kDouble),
+                            make_constant(Value::from_double(TypeId::kDouble, 0x1.fffffffffffffp-65))});
+}
+
+}  // namespace
+
+Relation bind_table(const sql::TableRef& table, const Environment& environment) {
+  return at_place(table.offset, [&] {
+    const StatementState::Descent descent(environment.state, sql::kJoinNesting);
+    Relation relation = bind_unsampled(table, environment);
+    if (table.sample) relation.plan = bind_sample(*table.sample, relation.plan, environment);
+    return relation;
+  });
+}
+
+PlanPtr bind_sample(const sql::Sample& sample, PlanPtr plan, const Environment& environment) {
+  const Value size = evaluate_constant(*sample.size, environment, "the size of a sample",
+                                       sample.is_percent ? TypeId::kDouble : TypeId::kUBigInt);
+  if (size.is_null() || (sample.is_percent && !(size.as<double>() >= 0 && size.as<double>() <= 100))) {
+    fail_at(sample.size->offset, "a sample needs a number of rows, or a percentage from 0 to 100");
+  }
+  ExprPtr lot = draw(sample.seed, plan, environment.state);
+  if (sample.is_percent) {
+    const ExprPtr share = make_constant(Value::from_double(TypeId::kDouble, size.as<double>() / 100));
+    return make_filter(std::move(plan), environment.state.factory().call(Role::kLess, {lot, share}));
+  }
+  std::vector<Assignment> columns = pass_on(plan->output);
+  columns.push_back({environment.state.make_column(TypeId::kDouble, "lot"), lot});
+  lot = make_column(columns.back().column);
+  return make_limit(make_sort(make_project(std::move(plan), std::move(columns)), {{lot}}), size.as<uint64_t>(), 0);
+}
+
+}  // namespace quern::binding

@@ -1,0 +1,153 @@
+// Type names to types.
+#include <unordered_set>
+
+#include "quern/base/text.h"
+#include "quern/sql/bind/statement_state.h"
+
+namespace quern {
+namespace {
+
+using binding::fail_at;
+
+constexpr std::pair<std::string_view, TypeId> kTypeNames[] = {{"BOOLEAN", TypeId::kBoolean},
+                                                              {"BOOL", TypeId::kBoolean},
+                                                              {"LOGICAL", TypeId::kBoolean},
+                                                              {"TINYINT", TypeId::kTinyInt},
+                                                              {"INT1", TypeId::kTinyInt},
+                                                              {"SMALLINT", TypeId::kSmallInt},
+                                                              {"INT2", TypeId::kSmallInt},
+                                                              {"INT16", TypeId::kSmallInt},
+                                                              {"SHORT", TypeId::kSmallInt},
+                                                              {"INTEGER", TypeId::kInteger},
+                                                              {"INT", TypeId::kInteger},
+                                                              {"INT4", TypeId::kInteger},
+                                                              {"INT32", TypeId::kInteger},
+                                                              {"SIGNED", TypeId::kInteger},
+                                                              {"BIGINT", TypeId::kBigInt},
+                                                              {"INT8", TypeId::kBigInt},
+                                                              {"INT64", TypeId::kBigInt},
+                                                              {"LONG", TypeId::kBigInt},
+                                                              {"HUGEINT", TypeId::kHugeInt},
+                                                              {"INT128", TypeId::kHugeInt},
+                                                              {"UTINYINT", TypeId::kUTinyInt},
+                                                              {"UINT8", TypeId::kUTinyInt},
+                                                              {"USMALLINT", TypeId::kUSmallInt},
+                                                              {"UINT16", TypeId::kUSmallInt},
+                                                              {"UINTEGER", TypeId::kUInteger},
+                                                              {"UINT32", TypeId::kUInteger},
+                                                              {"UBIGINT", TypeId::kUBigInt},
+                                                              {"UINT64", TypeId::kUBigInt},
+                                                              {"UHUGEINT", TypeId::kUHugeInt},
+                                                              {"UINT128", TypeId::kUHugeInt},
+                                                              {"FLOAT", TypeId::kFloat},
+                                                              {"FLOAT4", TypeId::kFloat},
+                                                              {"REAL", TypeId::kFloat},
+                                                              {"DOUBLE", TypeId::kDouble},
+                                                              {"FLOAT8", TypeId::kDouble},
+                                                              {"DECIMAL", TypeId::kDecimal},
+                                                              {"NUMERIC", TypeId::kDecimal},
+                                                              {"DEC", TypeId::kDecimal},
+                                                              {"DATE", TypeId::kDate},
+                                                              {"TIME", TypeId::kTime},
+                                                              {"TIMESTAMP", TypeId::kTimestamp},
+                                                              {"DATETIME", TypeId::kTimestamp},
+                                                              {"TIMESTAMP_US", TypeId::kTimestamp},
+                                                              {"TIMESTAMP_S", TypeId::kTimestampS},
+                                                              {"TIMESTAMP_MS", TypeId::kTimestampMs},
+                                                              {"TIMESTAMP_NS", TypeId::kTimestampNs},
+                                                              {"TIMESTAMPTZ", TypeId::kTimestampTz},
+                                                              {"TIMESTAMP WITH TIME ZONE", TypeId::kTimestampTz},
+                                                              {"INTERVAL", TypeId::kInterval},
+                                                              {"VARCHAR", TypeId::kVarchar},
+                                                              {"TEXT", TypeId::kVarchar},
+                                                              {"STRING", TypeId::kVarchar},
+                                                              {"CHAR", TypeId::kVarchar},
+                                                              {"CHARACTER", TypeId::kVarchar},
+                                                              {"BPCHAR", TypeId::kVarchar},
+                                                              {"NVARCHAR", TypeId::kVarchar},
+                                                              {"BLOB", TypeId::kBlob},
+                                                              {"BYTEA", TypeId::kBlob},
+                                                              {"BINARY", TypeId::kBlob},
+                                                              {"VARBINARY", TypeId::kBlob},
+                                                              {"JSON", TypeId::kJson},
+                                                              {"UUID", TypeId::kUuid},
+                                                              {"GUID", TypeId::kUuid},
+                                                              {"NULL", TypeId::kNull},
+                                                              {"LIST", TypeId::kList},
+                                                              {"MAP", TypeId::kMap},
+                                                              {"STRUCT", TypeId::kStruct},
+                                                              {"ROW", TypeId::kStruct}};
+
+constexpr std::string_view kUnsupportedTypes[] = {
+    "BIT", "BITSTRING", "BIGNUM", "VARINT", "TIMETZ", "TIME WITH TIME ZONE", "TIME_NS", "VARIANT", "GEOMETRY"};
+
+TypeId find_type(const sql::TypeName& type) {
+  for (const auto& [name, id] : kTypeNames) {
+    if (name == type.name) return id;
+  }
+  for (const std::string_view name : kUnsupportedTypes) {
+    if (name == type.name)
+      throw Error(ErrorCode::kNotSupported, fmt::format("the type {} is not supported", name), type.offset);
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, id] : kTypeNames) names.emplace_back(name);
+  throw Error(ErrorCode::kCatalog,
+              fmt::format("type \"{}\" does not exist.{}", type.name, did_you_mean(type.name, names)), type.offset);
+}
+
+Type bind_decimal(const sql::TypeName& type) {
+  if (type.modifiers.empty()) return Type::decimal(18, 3);
+  const int64_t precision = type.modifiers[0];
+  const int64_t scale = type.modifiers.size() > 1 ? type.modifiers[1] : 0;
+  if (type.modifiers.size() > 2 || precision < 1 || precision > kMaxDecimalDigits || scale > precision) {
+    fail_at(type.offset, "DECIMAL needs a width from 1 to {} and a scale no greater than that", kMaxDecimalDigits);
+  }
+  return Type::decimal(static_cast<int>(precision), static_cast<int>(scale));
+}
+
+Type bind_struct(const sql::TypeName& type) {
+  if (type.children.empty()) fail_at(type.offset, "STRUCT needs at least one field");
+  std::vector<Field> fields;
+  std::unordered_set<std::string> seen;
+  for (size_t i = 0; i < type.children.size(); ++i) {
+    const std::string& name = type.field_names[i];
+    if (!seen.insert(ascii_lower(name)).second) fail_at(type.offset, "STRUCT has two fields named \"{}\"", name);
+    fields.push_back({name, bind_type(type.children[i])});
+  }
+  return Type::structure(std::move(fields));
+}
+
+/// As in FLOAT(53), TIMESTAMP(3) and VARCHAR(10).
+Type with_modifier(TypeId id, const sql::TypeName& type) {
+  const int64_t modifier = type.modifiers[0];
+  if (type.modifiers.size() == 1) {
+    if (id == TypeId::kVarchar) return id;
+    if (id == TypeId::kFloat && modifier >= 1 && modifier <= 53) return modifier <= 24 ? id : TypeId::kDouble;
+    if (id == TypeId::kTimestamp && modifier <= 9) {
+      constexpr TypeId kUnits[] = {TypeId::kTimestampS, TypeId::kTimestampMs, TypeId::kTimestamp, TypeId::kTimestampNs};
+      return kUnits[ceil_div<int64_t>(modifier, 3)];
+    }
+  }
+  fail_at(type.offset, "the type {} does not take these modifiers", type.name);
+}
+
+}  // namespace
+
+Type bind_type(const sql::TypeName& type) {
+  const TypeId id = find_type(type);
+  if (id == TypeId::kDecimal) return bind_decimal(type);
+  if (id == TypeId::kStruct) return bind_struct(type);
+  if (id == TypeId::kList) {
+    if (type.children.empty()) fail_at(type.offset, "a list type is written as in INTEGER[]");
+    if (!type.modifiers.empty())
+      throw Error(ErrorCode::kNotSupported, "an array of fixed size is not supported; use a list", type.offset);
+    return Type::list(bind_type(type.children[0]));
+  }
+  if (id == TypeId::kMap) {
+    if (type.children.size() != 2) fail_at(type.offset, "MAP needs a key type and a value type");
+    return Type::map(bind_type(type.children[0]), bind_type(type.children[1]));
+  }
+  return type.modifiers.empty() ? id : with_modifier(id, type);
+}
+
+}  // namespace quern
