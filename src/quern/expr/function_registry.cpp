@@ -16,9 +16,11 @@ FunctionEntry& FunctionRegistry::entry_for(std::string_view name, const Function
   if (entry == nullptr) {
     entry = &entries_.emplace_back();
     entry->name = name;
+  }
+  if (entry->doc.summary.empty()) {
+    entry->doc = doc;
     entry->family = family_;
   }
-  if (entry->doc.summary.empty()) entry->doc = doc;
   return *entry;
 }
 

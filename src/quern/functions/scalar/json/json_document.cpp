@@ -1,0 +1,136 @@
+#include "quern/functions/scalar/json/json_document.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace quern::scalar {
+namespace {
+
+template <typename T>
+bool parse_whole(std::string_view text, T& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+void append_number_token(std::string_view token, std::string& out) {
+  constexpr size_t kExactSize = 16;  // 15 digits and a point.
+  const bool has_exponent = std::any_of(token.begin(), token.end(), [](char byte) { return (byte | 32) == 'e'; });
+  const bool is_fraction = token.find('.') != std::string_view::npos;
+  const bool has_other_spelling =
+      has_exponent || (is_fraction && (token.ends_with('0') || token.find(".000000") != std::string_view::npos));
+  double number = 0;
+  if (has_other_spelling && token.size() <= kExactSize && parse_whole(token, number))
+    return append_json_number(number, out);
+  out += token;
+}
+
+void append_line(size_t depth, std::string& out) {
+  out += '\n';
+  out.append(4 * depth, ' ');
+}
+
+}  // namespace
+
+const JsonNode* JsonNode::member(std::string_view name) const {
+  if (kind != JsonKind::kObject) return nullptr;
+  for (const JsonNode& child : *this) {
+    if (child.key == name) return &child;
+  }
+  return nullptr;
+}
+
+const JsonNode* JsonNode::element(int64_t index) const {
+  if (index < 0) index += num_children;
+  if (kind != JsonKind::kArray || index < 0 || index >= num_children) return nullptr;
+  Iterator child = begin();
+  for (; index > 0; --index) ++child;
+  return &*child;
+}
+
+void append_json_string(std::string_view text, std::string& out) {
+  constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kLetters = "\"\\bfnrt";
+  out += '"';
+  size_t written = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<uint8_t>(text[i]);
+    if (byte >= ' ' && byte != '"' && byte != '\\') continue;
+    out.append(text, written, i - written);
+    written = i + 1;
+    if (const size_t known = kEscaped.find(text[i]); known != std::string_view::npos) {
+      out += {'\\', kLetters[known]};
+    } else {
+      out += {'\\', 'u', '0', '0', static_cast<char>('0' + byte / 16), "0123456789ABCDEF"[byte % 16]};
+    }
+  }
+  out.append(text, written);
+  out += '"';
+}
+
+void append_json_number(double number, std::string& out) {
+  if (!std::isfinite(number)) {
+    out += std::isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity";
+    return;
+  }
+  const bool is_plain = number == 0 || (std::fabs(number) >= 1e-6 && std::fabs(number) < 1e21);
+  char buffer[48];
+  const auto style = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+  const std::string_view text(buffer, std::to_chars(buffer, std::end(buffer), number, style).ptr);
+  if (is_plain) {
+    out += text;
+    if (text.find('.') == std::string_view::npos) out += ".0";
+    return;
+  }
+  const size_t sign = text.find('e') + 1;  // 1e+21 and 1e-07 become 1e21 and 1e-7.
+  out += text.substr(0, text[sign] == '-' ? sign + 1 : sign);
+  out += text.substr(text[sign + 1] == '0' ? sign + 2 : sign + 1);
+}
+
+void append_json(const JsonNode& node, std::string& out) {
+  if (node.kind == JsonKind::kString) return append_json_string(node.text, out);
+  if (node.kind == JsonKind::kNumber) return append_number_token(node.text, out);
+  if (!node.is_container()) {
+    out += node.text;
+    return;
+  }
+  const bool is_object = node.kind == JsonKind::kObject;
+  out += is_object ? '{' : '[';
+  for (const JsonNode& child : node) {
+    if (&child != &node + 1) out += ',';
+    if (is_object) {
+      append_json_string(child.key, out);
+      out += ':';
+    }
+    append_json(child, out);
+  }
+  out += is_object ? '}' : ']';
+}
+
+void append_pretty_json(const JsonNode& node, std::string& out, size_t depth) {
+  if (node.num_children == 0) return append_json(node, out);
+  const bool is_object = node.kind == JsonKind::kObject;
+  out += is_object ? '{' : '[';
+  for (const JsonNode& child : node) {
+    if (&child != &node + 1) out += ',';
+    append_line(depth + 1, out);
+    if (is_object) {
+      append_json_string(child.key, out);
+      out += ": ";
+    }
+    append_pretty_json(child, out, depth + 1);
+  }
+  append_line(depth, out);
+  out += is_object ? '}' : ']';
+}
+
+std::string_view json_type_name(const JsonNode& node) {
+  constexpr std::string_view kNames[] = {"NULL", "BOOLEAN", "DOUBLE", "VARCHAR", "ARRAY", "OBJECT"};
+  if (node.kind == JsonKind::kNumber) {
+    if (uint64_t natural = 0; parse_whole(node.text, natural)) return "UBIGINT";
+    if (int64_t negative = 0; parse_whole(node.text, negative)) return "BIGINT";
+  }
+  return kNames[static_cast<size_t>(node.kind)];
+}
+
+}  // namespace quern::scalar

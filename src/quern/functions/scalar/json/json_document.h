@@ -1,0 +1,73 @@
+// functions/scalar/json/json_document.h: a parsed JSON text as a flat array of nodes, and JSON written back as text.
+//
+// A container is followed by its descendants. Numbers stay text, so that none loses a digit.
+// Lifetime: nodes and their text are valid until the parser's next parse. Threads: one parser for each.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "quern/memory/memory_pool.h"
+
+namespace quern::scalar {
+
+inline constexpr int kMaxJsonDepth = 1000;
+
+enum class JsonKind : uint8_t { kNull, kBoolean, kNumber, kString, kArray, kObject };
+
+struct JsonNode {
+  JsonKind kind = JsonKind::kNull;
+  uint32_t num_nodes = 1;  // Itself and its descendants.
+  uint32_t num_children = 0;
+  std::string_view key;   // In an object.
+  std::string_view text;  // A string without its escapes, or any other scalar as it was written.
+
+  class Iterator {
+   public:
+    explicit Iterator(const JsonNode* node) : node_(node) {}
+    const JsonNode& operator*() const { return *node_; }
+    void operator++() { node_ += node_->num_nodes; }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    const JsonNode* node_;
+  };
+  /// The children.
+  Iterator begin() const { return Iterator(this + 1); }
+  Iterator end() const { return Iterator(this + num_nodes); }
+
+  bool is_container() const { return kind >= JsonKind::kArray; }
+  /// The first member of an object with that key, or null.
+  const JsonNode* member(std::string_view name) const;
+  /// An array's element, counted from 0, or from the end if negative; or null.
+  const JsonNode* element(int64_t index) const;
+};
+
+class JsonParser {
+ public:
+  explicit JsonParser(MemoryPool& pool);
+  JsonParser(JsonParser&&) noexcept;
+  ~JsonParser();
+
+  /// The root, or null unless the text is one well-formed value within kMaxJsonDepth.
+  const JsonNode* parse(std::string_view text);
+  /// The same, but throws kInvalidInput with the cause.
+  const JsonNode& parse_or_fail(std::string_view text);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// Without white space. A fraction is respelled, as 2.50 to 2.5, only if a DOUBLE holds all its digits.
+void append_json(const JsonNode& node, std::string& out);
+void append_pretty_json(const JsonNode& node, std::string& out, size_t depth = 0);
+void append_json_string(std::string_view text, std::string& out);
+void append_json_number(double number, std::string& out);
+
+/// NULL, BOOLEAN, UBIGINT, BIGINT, DOUBLE, VARCHAR, ARRAY or OBJECT.
+std::string_view json_type_name(const JsonNode& node);
+
+}  // namespace quern::scalar

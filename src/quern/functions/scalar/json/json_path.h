@@ -1,0 +1,47 @@
+// functions/scalar/json/json_path.h: a path into a JSON document, compiled once.
+//
+// Three spellings: a JSONPath ($.a[0], $."a.b", $[#-1], $[*], $.*, $..a), a JSON Pointer (/a/0), or else one key.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "quern/functions/scalar/json/json_document.h"
+#include "quern/memory/pool_array.h"
+
+namespace quern::scalar {
+
+class JsonPath {
+ public:
+  /// Throws kInvalidInput for a malformed path.
+  explicit JsonPath(std::string_view path);
+
+  /// Whether it can lead to several values.
+  bool has_wildcard() const { return has_wildcard_; }
+  /// Null if nothing is there. Requires !has_wildcard().
+  const JsonNode* find(const JsonNode& root) const;
+  /// Appends each value that it leads to, in the document's order.
+  void find_all(const JsonNode& root, PoolArray<const JsonNode*>& found) const;
+
+ private:
+  struct Step {
+    enum class Kind : uint8_t { kKey, kIndex, kKeyOrIndex, kMembers, kElements, kDescendants };
+    Kind kind = Kind::kKey;
+    std::string key;
+    int64_t index = 0;
+
+    const JsonNode* follow(const JsonNode& node) const;
+  };
+
+  void compile_pointer(std::string_view path);
+  /// Both take their step off the front of `rest`, and return whether it was well formed.
+  bool compile_member(std::string_view& rest);
+  bool compile_index(std::string_view& rest);
+  void collect(const JsonNode& node, size_t step, PoolArray<const JsonNode*>& found) const;
+
+  std::vector<Step> steps_;
+  bool has_wildcard_ = false;
+};
+
+}  // namespace quern::scalar

@@ -1,0 +1,91 @@
+#include "quern/functions/scalar/text/utf8.h"
+
+#include <utf8proc.h>
+
+#include <bit>
+
+#include "quern/base/integers.h"
+
+namespace quern::scalar {
+namespace {
+
+constexpr uint64_t kHighBits = 0x8080808080808080;
+
+/// Of 8 bytes, those that start a code point.
+size_t count_leads(const char* bytes) {
+  const auto word = load_unaligned<uint64_t>(bytes);
+  return 8 - std::popcount(word & ~(word << 1) & kHighBits);
+}
+
+}  // namespace
+
+char* write_character(char32_t code, char* out) {
+  return out + utf8proc_encode_char(static_cast<int32_t>(code), reinterpret_cast<uint8_t*>(out));
+}
+
+bool is_ascii_text(std::string_view text) {
+  uint64_t seen = 0;
+  if (text.size() < 8) {
+    for (const char byte : text) seen |= static_cast<uint8_t>(byte);
+  } else {
+    seen = load_unaligned<uint64_t>(text.data() + text.size() - 8);
+#pragma GCC unroll 1
+    for (size_t i = 0; i + 8 < text.size(); i += 8) seen |= load_unaligned<uint64_t>(text.data() + i);
+  }
+  return (seen & kHighBits) == 0;
+}
+
+bool is_valid_utf8(std::string_view bytes) {
+  if (is_ascii_text(bytes)) return true;
+  while (!bytes.empty()) {
+    int32_t code = 0;
+    const auto size = utf8proc_iterate(reinterpret_cast<const uint8_t*>(bytes.data()), std::ssize(bytes), &code);
+    if (size < 0) return false;
+    bytes.remove_prefix(size);
+  }
+  return true;
+}
+
+size_t count_characters(std::string_view text) {
+  size_t count = 0;
+  size_t offset = 0;
+  for (; offset + 8 <= text.size(); offset += 8) count += count_leads(text.data() + offset);
+  for (; offset < text.size(); ++offset) count += is_continuation(text[offset]) ? 0 : 1;
+  return count;
+}
+
+size_t skip_characters(std::string_view text, size_t count) {
+  size_t offset = 0;
+  for (; count >= 8 && offset + 8 <= text.size(); offset += 8) count -= count_leads(text.data() + offset);
+  for (; offset < text.size(); ++offset) {
+    if (!is_continuation(text[offset]) && count-- == 0) break;
+  }
+  return offset;
+}
+
+size_t grapheme_size(std::string_view text) {
+  size_t end = 0;
+  int32_t state = 0;
+  auto previous = static_cast<int32_t>(next_character(text, end));
+  for (size_t next = end; end < text.size(); end = next) {
+    const auto code = static_cast<int32_t>(next_character(text, next));
+    const bool is_plain_ascii = (previous | code) < 0x80 && previous != '\r';
+    if (is_plain_ascii || utf8proc_grapheme_break_stateful(previous, code, &state)) break;
+    previous = code;
+  }
+  return end;
+}
+
+size_t count_graphemes(std::string_view text) {
+  size_t count = 0;
+  for (; !text.empty(); ++count) text.remove_prefix(grapheme_size(text));
+  return count;
+}
+
+size_t skip_graphemes(std::string_view text, size_t count) {
+  size_t offset = 0;
+  for (; count > 0 && offset < text.size(); --count) offset += grapheme_size(text.substr(offset));
+  return offset;
+}
+
+}  // namespace quern::scalar

@@ -1,0 +1,412 @@
+// date_part, and the functions that are named for one part.
+#include <algorithm>
+
+#include "quern/functions/scalar/families.h"
+#include "quern/functions/scalar/row_access.h"
+#include "quern/functions/scalar/time/wall_clock.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::scalar {
+namespace {
+
+using enum DatePart;
+
+/// Centuries and millennia start with year 1, and there is no number 0.
+constexpr int32_t count_from_one(int32_t year, int32_t length) {
+  return year > 0 ? (year - 1) / length + 1 : year / length - 1;
+}
+
+[[gnu::always_inline]] inline int32_t part_of_date(DatePart part, int32_t days) {
+  const CivilDate date = civil_from_days(days);
+  switch (part) {
+    case kMillennium:
+      return count_from_one(date.year, 1000);
+    case kCentury:
+      return count_from_one(date.year, 100);
+    case kDecade:
+      return date.year / 10;
+    case kYear:
+      return date.year;
+    case kQuarter:
+      return (date.month + 2) / 3;
+    case kMonth:
+      return date.month;
+    case kEra:
+      return date.year > 0 ? 1 : 0;
+    case kIsoYear:
+      return iso_week(days).year;
+    case kYearWeek: {
+      const IsoWeek iso = iso_week(days);
+      return iso.year * 100 + (iso.year > 0 ? iso.week : -iso.week);
+    }
+    case kWeek:
+      return iso_week(days).week;
+    case kDay:
+      return date.day;
+    case kDayOfWeek:
+      return day_of_week(days);
+    case kIsoDayOfWeek:
+      return days_since_monday(days) + 1;
+    default:
+      return day_of_year(date);
+  }
+}
+
+/// The parts below a minute include the seconds.
+[[gnu::always_inline]] inline int64_t part_of_time(DatePart part, int64_t micros) {
+  switch (part) {
+    case kHour:
+      return micros / kMicrosPerHour;
+    case kMinute:
+      return micros % kMicrosPerHour / kMicrosPerMinute;
+    case kSecond:
+      return micros % kMicrosPerMinute / kMicrosPerSecond;
+    case kMillisecond:
+      return micros % kMicrosPerMinute / 1000;
+    case kMicrosecond:
+      return micros % kMicrosPerMinute;
+    default:
+      return micros % kMicrosPerMinute * kNanosPerMicro;
+  }
+}
+
+int64_t part_of_interval(DatePart part, const Interval& interval) {
+  if (is_part_of_time(part)) return part_of_time(part, interval.micros);
+  if (part == kDay) return interval.days;
+  if (part == kMonth) return interval.months % 12;
+  if (part == kQuarter) return interval.months % 12 / 3 + 1;
+  return interval.months / unit_length(part).months;
+}
+
+bool has_part(const Type& type, DatePart part) {
+  if (type == TypeId::kTime) return !is_part_of_date(part) && part != kJulian;
+  if (type == TypeId::kInterval) return part <= kMonth || part == kDay || is_part_of_time(part) || part == kEpoch;
+  return true;
+}
+
+// The common parts get a loop of their own, in which the switch is gone and the rest vectorizes.
+void parts_of_dates(DatePart part, const int32_t* days, size_t size, int64_t* __restrict out) {
+  const auto each = [&](auto which) {
+    for (size_t row = 0; row < size; ++row) out[row] = part_of_date(which, days[row]);
+  };
+  switch (part) {
+    case kYear:
+      return each(std::integral_constant<DatePart, kYear>());
+    case kQuarter:
+      return each(std::integral_constant<DatePart, kQuarter>());
+    case kMonth:
+      return each(std::integral_constant<DatePart, kMonth>());
+    case kWeek:
+      return each(std::integral_constant<DatePart, kWeek>());
+    case kDay:
+      return each(std::integral_constant<DatePart, kDay>());
+    case kDayOfWeek:
+      return each(std::integral_constant<DatePart, kDayOfWeek>());
+    default:
+      return each(part);
+  }
+}
+
+std::optional<Bounds> bounds_of_part(DatePart part, std::optional<Bounds> days) {
+  switch (part) {
+    case kYear:
+      if (!days) return std::nullopt;
+      return Bounds{civil_from_days(static_cast<int32_t>(days->min)).year,
+                    civil_from_days(static_cast<int32_t>(days->max)).year};
+    case kQuarter:
+      return Bounds{1, 4};
+    case kMonth:
+      return Bounds{1, 12};
+    case kWeek:
+      return Bounds{1, 53};
+    case kDay:
+      return Bounds{1, 31};
+    case kDayOfWeek:
+    case kIsoDayOfWeek:
+      return Bounds{0, 7};
+    case kDayOfYear:
+      return Bounds{1, 366};
+    case kHour:
+      return Bounds{0, 24};
+    case kMinute:
+    case kSecond:
+      return Bounds{0, 59};
+    default:
+      return std::nullopt;
+  }
+}
+
+struct PartFunction {
+  std::string_view name;
+  DatePart part;
+  FunctionDoc doc;
+};
+
+constexpr PartFunction kPartFunctions[] = {
+    {"year", kYear, {"The year.", "year(DATE '2024-03-05')", "2024"}},
+    {"quarter", kQuarter, {"The quarter, from 1 to 4.", "quarter(DATE '2024-08-05')", "3"}},
+    {"month", kMonth, {"The month, from 1 to 12.", "month(DATE '2024-03-05')", "3"}},
+    {"week", kWeek, {"The ISO week, from 1 to 53.", "week(DATE '2021-01-03')", "53"}},
+    {"day", kDay, {"The day of the month.", "day(DATE '2024-03-05')", "5"}},
+    {"dayofweek", kDayOfWeek, {"The day of the week, from 0 for Sunday.", "dayofweek(DATE '2024-03-03')", "0"}},
+    {"isodow", kIsoDayOfWeek, {"The day of the week, from 1 for Monday.", "isodow(DATE '2024-03-03')", "7"}},
+    {"dayofyear", kDayOfYear, {"The day of the year, from 1.", "dayofyear(DATE '2024-03-05')", "65"}},
+    {"isoyear", kIsoYear, {"The year that the ISO week belongs to.", "isoyear(DATE '2021-01-03')", "2020"}},
+    {"yearweek", kYearWeek, {"The ISO year and week as one number.", "yearweek(DATE '2021-01-03')", "202053"}},
+    {"decade", kDecade, {"The year divided by 10.", "decade(DATE '2024-03-05')", "202"}},
+    {"century", kCentury, {"The century.", "century(DATE '2000-12-31')", "20"}},
+    {"millennium", kMillennium, {"The millennium.", "millennium(DATE '2001-01-01')", "3"}},
+    {"era", kEra, {"1 for AD and 0 for BC.", "era(DATE '2024-03-05')", "1"}},
+    {"hour", kHour, {"The hour.", "hour(TIME '14:30:15')", "14"}},
+    {"minute", kMinute, {"The minute.", "minute(TIME '14:30:15')", "30"}},
+    {"second", kSecond, {"The whole seconds.", "second(TIME '14:30:15.5')", "15"}},
+    {"millisecond",
+     kMillisecond,
+     {"The milliseconds since the minute began.", "millisecond(TIME '14:30:15.5')", "15500"}},
+    {"microsecond",
+     kMicrosecond,
+     {"The microseconds since the minute began.", "microsecond(TIME '14:30:15.5')", "15500000"}},
+    {"nanosecond",
+     kNanosecond,
+     {"The nanoseconds since the minute began.", "nanosecond(TIME '14:30:01')", "1000000000"}},
+    {"epoch",
+     kEpoch,
+     {"The seconds since 1970, or the length of an interval in seconds.", "epoch(TIMESTAMP '1970-01-02 00:00:00.5')",
+      "86400.5"}},
+    {"julian",
+     kJulian,
+     {"The Julian day, with the time since midnight as its fraction.", "julian(DATE '2020-01-01')", "2458850.0"}},
+    {"timezone", kTimezone},
+    {"timezone_hour",
+     kTimezoneHour,
+     {"The hours of the offset from UTC in the session's zone.", "timezone_hour(now())", "0"}},
+    {"timezone_minute", kTimezoneMinute, {"The minutes of that offset.", "timezone_minute(now())", "0"}},
+};
+
+Type type_of_part(DatePart part) { return part == kEpoch || part == kJulian ? TypeId::kDouble : TypeId::kBigInt; }
+
+/// Takes one part of a flat vector. Infinite dates and timestamps give NULL.
+class PartReader {
+ public:
+  PartReader(const VectorPtr& times, const TimeZone& zone, MemoryPool& pool)
+      : times_(*times),
+        type_(times->type().id()),
+        size_(times->size()),
+        zone_(zone),
+        pool_(pool),
+        bounds_(type_ == TypeId::kInterval ? std::nullopt : measure_bounds(times)) {}
+
+  VectorPtr read(DatePart part) const {
+    const MutableVectorPtr result = Vector::flat(type_of_part(part), size_, pool_);
+    if (part == kEpoch || part == kJulian) {
+      double* out = result->mutable_values<double>();
+      for (size_t row = 0; row < size_; ++row) out[row] = part == kEpoch ? epoch(row) : julian(row);
+    } else {
+      read_whole(part, result->mutable_values<int64_t>());
+      if (type_ != TypeId::kInterval) result->set_bounds(bounds_of_part(part, bounds_of_days()));
+    }
+    result->set_validity(times_.validity_buffer());
+    if (type_ != TypeId::kInterval && !is_known_finite()) {
+      for (size_t row = 0; row < size_; ++row) {
+        if (!is_finite(ticks(row))) result->set_null(row, pool_);
+      }
+    }
+    return result;
+  }
+
+ private:
+  int64_t ticks(size_t row) const {
+    return type_ == TypeId::kDate ? times_.values<int32_t>()[row] : times_.values<int64_t>()[row];
+  }
+  bool is_finite(int64_t value) const {
+    return type_ == TypeId::kDate ? is_finite_date(static_cast<int32_t>(value)) : is_finite_timestamp(value);
+  }
+  bool is_known_finite() const { return bounds_ && is_finite(bounds_->min) && is_finite(bounds_->max); }
+
+  DayAndTime split(int64_t value) const {
+    if (type_ == TypeId::kDate) return {static_cast<int32_t>(value), 0};
+    if (type_ == TypeId::kTime) return {0, value};
+    return wall_time(type_ == TypeId::kTimestampNs ? floor_div(value, kNanosPerMicro) : value, zone_);
+  }
+
+  std::optional<Bounds> bounds_of_days() const {
+    if (!is_known_finite()) return std::nullopt;
+    const int slack = zone_.is_utc() ? 0 : 1;  // A wall clock can go back.
+    return Bounds{split(bounds_->min).days - slack, split(bounds_->max).days + slack};
+  }
+
+  void read_whole(DatePart part, int64_t* out) const {
+    if (type_ == TypeId::kInterval) {
+      for (size_t row = 0; row < size_; ++row) out[row] = part_of_interval(part, times_.values<Interval>()[row]);
+    } else if (is_part_of_date(part)) {
+      read_date_part(part, out);
+    } else if (part == kNanosecond && type_ == TypeId::kTimestampNs) {
+      for (size_t row = 0; row < size_; ++row) out[row] = floor_mod(ticks(row), 60 * kNanosPerSecond);
+    } else if (is_part_of_time(part)) {
+      for_each_time([&](size_t row, DayAndTime time) { out[row] = part_of_time(part, time.micros); });
+    } else {
+      for (size_t row = 0; row < size_; ++row) {
+        const int32_t offset = times_.is_null(row) ? 0 : offset_in(zone_, ticks(row));
+        out[row] = part == kTimezoneHour ? offset / 3600 : part == kTimezoneMinute ? offset / 60 % 60 : offset;
+      }
+    }
+  }
+
+  void read_date_part(DatePart part, int64_t* out) const {
+    if (type_ == TypeId::kDate) return parts_of_dates(part, times_.values<int32_t>(), size_, out);
+    const Buffer buffer = Buffer::of<int32_t>(size_, pool_);
+    for_each_time([days = buffer.as<int32_t>()](size_t row, DayAndTime time) { days[row] = time.days; });
+    parts_of_dates(part, buffer.as<int32_t>(), size_, out);
+  }
+
+  template <typename Visit>
+  void for_each_time(Visit visit) const {
+    const size_t size = size_;
+    if (type_ == TypeId::kDate || type_ == TypeId::kTime || type_ == TypeId::kTimestampNs || !zone_.is_utc()) {
+      for (size_t row = 0; row < size; ++row) visit(row, times_.is_null(row) ? DayAndTime() : split(ticks(row)));
+      return;
+    }
+    const int64_t* micros = times_.values<int64_t>();
+    for (size_t row = 0; row < size; ++row) {
+      visit(row, DayAndTime{static_cast<int32_t>(floor_div(micros[row], kMicrosPerDay)),
+                            floor_mod(micros[row], kMicrosPerDay)});
+    }
+  }
+
+  double epoch(size_t row) const {
+    constexpr double kSecondsPerDay = 86'400;
+    if (type_ == TypeId::kDate) return static_cast<double>(ticks(row)) * kSecondsPerDay;
+    if (type_ != TypeId::kInterval)
+      return static_cast<double>(ticks(row)) / (type_ == TypeId::kTimestampNs ? 1e9 : 1e6);
+    const Interval& interval = times_.values<Interval>()[row];
+    const int32_t years = interval.months / 12;
+    return (years * 365.25 + interval.months % 12 * 30 + interval.days) * kSecondsPerDay +
+           static_cast<double>(interval.micros) / 1e6;
+  }
+
+  double julian(size_t row) const {
+    constexpr double kJulianDayOf1970 = 2'440'588;
+    const DayAndTime time = times_.is_null(row) ? DayAndTime() : split(ticks(row));
+    return static_cast<double>(time.micros) / kMicrosPerDay + (kJulianDayOf1970 + time.days);
+  }
+
+  const Vector& times_;
+  TypeId type_;
+  size_t size_;
+  const TimeZone& zone_;
+  MemoryPool& pool_;
+  std::optional<Bounds> bounds_;
+};
+
+class PartKernel final : public ScalarKernel {
+ public:
+  explicit PartKernel(const CallSetup& setup)
+      : part_(entry_named(kPartFunctions, setup.call.function->name).part),
+        zone_(zone_for(setup.call.args[0]->type, setup)) {}
+
+  VectorPtr apply(const KernelInput& input) override {
+    const VectorPtr times = flatten(input.args[0], input.pool);
+    return PartReader(times, zone_, input.pool).read(part_);
+  }
+
+ private:
+  DatePart part_;
+  TimeZone zone_;
+};
+
+/// date_part where the part differs from row to row: each one that occurs is read for the whole batch.
+class VaryingPartKernel final : public ScalarKernel {
+ public:
+  explicit VaryingPartKernel(const CallSetup& setup)
+      : part_(setup, 0), zone_(zone_for(setup.call.args[1]->type, setup)) {}
+
+  VectorPtr apply(const KernelInput& input) override {
+    const Arguments args(input);
+    const VectorPtr times = flatten(input.args[1], input.pool);
+    std::array<VectorPtr, std::size(kPartFunctions)> by_part;
+    ColumnWriter<double> result(input.pool, input.size);
+    for (size_t row = 0; row < input.size; ++row) {
+      const Vector* values = nullptr;
+      if (!args.has_null(row)) {
+        const DatePart part = part_.get(args.text(0, row), parse_date_part);
+        if (!has_part(times->type(), part))
+          fail(ErrorCode::kInvalidInput, "{} has no part \"{}\"", times->type().to_string(), date_part_name(part));
+        VectorPtr& known = by_part[static_cast<size_t>(part)];
+        if (!known) known = PartReader(times, zone_, input.pool).read(part);
+        values = known.get();
+      }
+      if (values == nullptr || values->is_null(row)) {
+        result.add_null();
+      } else {
+        result.add(values->type() == TypeId::kDouble ? values->values<double>()[row]
+                                                     : static_cast<double>(values->values<int64_t>()[row]));
+      }
+    }
+    return result.finish(input.type());
+  }
+
+ private:
+  Compiled<DatePart> part_;
+  TimeZone zone_;
+};
+
+/// As a type that PartReader takes, or null.
+ExprPtr time_argument(const CallRequest& request, size_t position) {
+  for (const TypeId type :
+       {TypeId::kDate, TypeId::kTime, TypeId::kTimestampNs, TypeId::kTimestampTz, TypeId::kInterval}) {
+    if (request.type(position) == type) return request.args[position];
+  }
+  return request.coerced(position, TypeId::kTimestamp);
+}
+
+ExprPtr call_part(DatePart part, const ExprPtr& time) {
+  if (!has_part(time->type, part))
+    fail(ErrorCode::kBinder, "{} has no part \"{}\"", time->type.to_string(), date_part_name(part));
+  const auto* function = std::find_if(std::begin(kPartFunctions), std::end(kPartFunctions),
+                                      [&](const PartFunction& entry) { return entry.part == part; });
+  return make_call(function->name, {&make_kernel<PartKernel>, kCannotFail}, type_of_part(part), {time});
+}
+
+ExprPtr bind_part(const CallRequest& request) {
+  const ExprPtr time = request.args.size() == 1 ? time_argument(request, 0) : nullptr;
+  return time ? call_part(entry_named(kPartFunctions, request.name).part, time) : nullptr;
+}
+
+ExprPtr bind_several_parts(const CallRequest& request, const ExprPtr& time) {
+  const Value parts = required_constant(request, 0, Type::list(TypeId::kVarchar));
+  std::vector<ExprPtr> fields;
+  std::vector<std::string> names;
+  for (const Value& part : parts.children()) {
+    names.push_back(part.to_string());
+    fields.push_back(call_part(parse_date_part(names.back()), time));
+  }
+  const ExprPtr packed = request.factory.call("struct_pack", std::move(fields), std::move(names));
+  return request.factory.case_when({request.factory.call(Role::kIsNotNull, {time}), packed});
+}
+
+ExprPtr bind_date_part(const CallRequest& request) {
+  const ExprPtr time = request.args.size() == 2 ? time_argument(request, 1) : nullptr;
+  if (!time) return nullptr;
+  if (request.type(0) == TypeId::kList) return bind_several_parts(request, time);
+  const ExprPtr part = request.coerced(0, TypeId::kVarchar);
+  if (part && part->is_constant() && !part->value.is_null())
+    return call_part(parse_date_part(part->value.bytes()), time);
+  return bind_call(request, {&make_kernel<VaryingPartKernel>}, TypeId::kDouble, {part, time});
+}
+
+}  // namespace
+
+void register_time_extraction(FunctionRegistry& registry) {
+  Family family(registry, "Parts of dates and times");
+  family.add({"date_part", "datepart"},
+             {"A part of a date, time, timestamp or interval, by the name of one of the functions below; NULL of an "
+              "infinite one. A list of names gives a struct. Also written `extract(part FROM x)`.",
+              "date_part('month', DATE '2024-03-05')", "3"},
+             bind_date_part);
+  for (const PartFunction& function : kPartFunctions) family.add({function.name}, function.doc, bind_part);
+  registry.add_alias("dayofmonth", "day");
+  registry.add_alias("weekday", "dayofweek");
+  registry.add_alias("weekofyear", "week");
+}
+
+}  // namespace quern::scalar

@@ -1,0 +1,407 @@
+#include "quern/functions/scalar/time/time_format.h"
+
+#include <algorithm>
+#include <span>
+
+#include "quern/base/error.h"
+#include "quern/base/text.h"
+#include "quern/functions/scalar/time/date_parts.h"
+#include "quern/vector/value_text.h"
+
+namespace quern::scalar {
+namespace {
+
+constexpr std::string_view kSpecifiers = "aAbBdefgGhHIjmMnpSuUVwWyYzZ";
+constexpr size_t kMaxFieldSize = 12;
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
+
+/// What a specifier that stands for several others stands for.
+std::string_view expansion_of(char specifier) {
+  switch (specifier) {
+    case 'c':
+      return "%Y-%m-%d %H:%M:%S";
+    case 'x':
+    case 'F':
+      return "%Y-%m-%d";
+    case 'X':
+    case 'T':
+      return "%H:%M:%S";
+    case 'R':
+      return "%H:%M";
+    case 'D':
+      return "%m/%d/%y";
+    default:
+      return {};
+  }
+}
+
+template <int kDigits>
+char* write_digits(uint32_t value, char* out) {
+  for (int i = kDigits - 1; i >= 0; --i, value /= 10) out[i] = static_cast<char>('0' + value % 10);
+  return out + kDigits;
+}
+
+char* write_year(int32_t year, char* out) {
+  return year >= 0 && year <= 9999 ? write_digits<4>(year, out) : write_integer(year, out);
+}
+
+char* write_offset(int32_t seconds, char* out) {
+  *out++ = seconds < 0 ? '-' : '+';
+  const int32_t minutes = std::abs(seconds) / 60;
+  out = write_digits<2>(minutes / 60, out);
+  if (minutes % 60 == 0) return out;
+  *out++ = ':';
+  return write_digits<2>(minutes % 60, out);
+}
+
+char* write_text(std::string_view text, char* out) { return std::copy(text.begin(), text.end(), out); }
+
+bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+/// Takes the fields of one text in turn. After a misfit it reads on harmlessly, and finish() gives nothing.
+class FieldReader {
+ public:
+  explicit FieldReader(std::string_view text) : text_(text) { skip_spaces(); }
+
+  bool fits() const { return fits_; }
+
+  void literal(char byte) {
+    if (!is_space(byte)) return require(accept(byte));
+    require(!text_.empty() && is_space(text_[0]));
+    skip_spaces();
+  }
+
+  void field(char specifier) {
+    switch (specifier) {
+      case 'Y':
+        date_.year = number(4, 4, 0, 9999);
+        break;
+      case 'y':
+        date_.year = 1969 + (number(1, 2, 0, 99) + 31) % 100;
+        break;
+      case 'G':
+        iso_year_ = number(4, 4, 0, 9999);
+        break;
+      case 'm':
+        date_.month = number(1, 2, 1, 12);
+        has_day_ = true;
+        break;
+      case 'b':
+      case 'h':
+      case 'B':
+        date_.month = name(kMonthNames) + 1;
+        has_day_ = true;
+        break;
+      case 'e':
+        skip_spaces();
+        [[fallthrough]];
+      case 'd':
+        date_.day = number(1, 2, 1, 31);
+        has_day_ = true;
+        break;
+      case 'j':
+        day_of_year_ = number(1, 3, 1, 366);
+        break;
+      case 'a':
+      case 'A':
+        weekday_ = name(kDayNames);
+        break;
+      case 'w':
+        weekday_ = number(1, 1, 0, 6);
+        break;
+      case 'u':
+        weekday_ = number(1, 1, 1, 7) % 7;
+        break;
+      case 'U':
+      case 'W':
+      case 'V':
+        week_ = number(1, 2, specifier == 'V' ? 1 : 0, 53);
+        week_kind_ = specifier;
+        break;
+      case 'H':
+        hour_ = number(1, 2, 0, 23);
+        break;
+      case 'I':
+        hour_ = number(1, 2, 1, 12);
+        break;
+      case 'p':
+        half_of_day_ = name(kHalves);
+        break;
+      case 'M':
+        minute_ = number(1, 2, 0, 59);
+        break;
+      case 'S':
+        second_ = number(1, 2, 0, 59);
+        break;
+      case 'g':
+        nanos_ = fraction(3);
+        break;
+      case 'f':
+        nanos_ = fraction(6);
+        break;
+      case 'n':
+        nanos_ = fraction(9);
+        break;
+      case 'z':
+        time_.offset_seconds = offset();
+        break;
+      case 'Z':
+        time_.zone = zone();
+        break;
+      default:
+        QUERN_UNREACHABLE();
+    }
+  }
+
+  std::optional<WallTime> finish() {
+    skip_spaces();
+    require(text_.empty() && date_.day <= days_in_month(date_.year, date_.month));
+    if (half_of_day_) {
+      require(hour_ <= 12);
+      hour_ = hour_ % 12 + 12 * *half_of_day_;
+    }
+    time_.days = static_cast<int32_t>(has_day_ ? days_from_civil(date_) : day_without_month());
+    time_.nanos = ((hour_ * 60 + minute_) * 60 + second_) * kNanosPerSecond + nanos_;
+    return fits_ ? std::optional(time_) : std::nullopt;
+  }
+
+ private:
+  static constexpr std::string_view kHalves[] = {"AM", "PM"};
+
+  void require(bool condition) { fits_ &= condition; }
+  void skip_spaces() {
+    while (!text_.empty() && is_space(text_[0])) text_.remove_prefix(1);
+  }
+  bool accept(char byte) {
+    if (!text_.starts_with(byte)) return false;
+    text_.remove_prefix(1);
+    return true;
+  }
+
+  int32_t number(size_t min_digits, size_t max_digits, int32_t min, int32_t max) {
+    int32_t value = 0;
+    size_t size = 0;
+    for (; size < max_digits && size < text_.size() && is_digit(text_[size]); ++size)
+      value = value * 10 + (text_[size] - '0');
+    text_.remove_prefix(size);
+    require(size >= min_digits && value >= min && value <= max);
+    return std::clamp(value, min, max);
+  }
+
+  int32_t fraction(size_t max_digits) {
+    const size_t before = text_.size();
+    const int32_t digits = number(1, max_digits, 0, INT32_MAX);
+    return digits * static_cast<int32_t>(kPowersOfTen[9 - (before - text_.size())]);
+  }
+
+  /// In full, or its first three letters.
+  int32_t name(std::span<const std::string_view> names) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      for (const std::string_view spelling : {names[i], names[i].substr(0, 3)}) {
+        if (!equals_ignoring_case(text_.substr(0, spelling.size()), spelling)) continue;
+        text_.remove_prefix(spelling.size());
+        return static_cast<int32_t>(i);
+      }
+    }
+    require(false);
+    return 0;
+  }
+
+  int32_t offset() {
+    if (accept('Z')) return 0;
+    const bool is_west = accept('-');
+    require(is_west || accept('+'));
+    int32_t seconds = number(2, 2, 0, 23) * 3600;
+    for (const int32_t unit : {60, 1}) {
+      if (accept(':') || (!text_.empty() && is_digit(text_[0]))) seconds += number(2, 2, 0, 59) * unit;
+    }
+    return is_west ? -seconds : seconds;
+  }
+
+  std::string_view zone() {
+    const auto is_in_name = [](char byte) {
+      return is_digit(byte) || ((byte | 32) >= 'a' && (byte | 32) <= 'z') ||
+             std::string_view("/_+-").find(byte) != std::string_view::npos;
+    };
+    const std::string_view name =
+        text_.substr(0, std::find_if_not(text_.begin(), text_.end(), is_in_name) - text_.begin());
+    require(!name.empty());
+    text_.remove_prefix(name.size());
+    return name;
+  }
+
+  int64_t day_without_month() {
+    if (iso_year_ || week_kind_ == 'V') {
+      const int32_t year = iso_year_.value_or(date_.year);
+      const int64_t day = start_of_iso_year(year) + 7 * (week_.value_or(1) - 1) + (weekday_.value_or(1) + 6) % 7;
+      require(day < start_of_iso_year(year + 1));
+      return day;
+    }
+    const auto new_year = static_cast<int32_t>(days_from_civil(date_));
+    if (day_of_year_ || !week_) {
+      require(day_of_year_ != 366 || is_leap_year(date_.year));
+      return new_year + day_of_year_.value_or(1) - 1;
+    }
+    const int32_t first_weekday = week_kind_ == 'W' ? 1 : 0;
+    const int32_t week_one = new_year + (first_weekday + 7 - day_of_week(new_year)) % 7;
+    return week_one + 7 * (*week_ - 1) + (weekday_.value_or(first_weekday) + 7 - first_weekday) % 7;
+  }
+
+  std::string_view text_;
+  bool fits_ = true;
+  CivilDate date_{1900, 1, 1};
+  bool has_day_ = false;
+  char week_kind_ = 0;
+  std::optional<int32_t> iso_year_, week_, weekday_, day_of_year_, half_of_day_;
+  int32_t hour_ = 0, minute_ = 0, second_ = 0, nanos_ = 0;
+  WallTime time_;
+};
+
+}  // namespace
+
+TimeFormat::TimeFormat(std::string_view format) : max_size_(kMaxFixedTextSize) { compile(format); }
+
+void TimeFormat::compile(std::string_view format) {
+  for (size_t i = 0; i < format.size(); ++i) {
+    Item item{.literal = format[i]};
+    if (format[i] == '%') {
+      item.is_padded = !format.substr(i).starts_with("%-");
+      i += item.is_padded ? 1 : 2;
+      if (i >= format.size()) fail(ErrorCode::kInvalidInput, "The time format \"{}\" ends inside a specifier", format);
+      if (const std::string_view expansion = expansion_of(format[i]); !expansion.empty()) {
+        compile(expansion);
+        continue;
+      }
+      if (format[i] != '%') item.specifier = format[i];
+      if (format[i] != '%' && kSpecifiers.find(format[i]) == std::string_view::npos) {
+        fail(ErrorCode::kInvalidInput, "The time format \"{}\" has an unknown specifier at byte {}", format, i + 1);
+      }
+    }
+    max_size_ += item.specifier == 0 ? 1 : kMaxFieldSize;
+    num_zones_ += item.specifier == 'Z' ? 1 : 0;
+    items_.push_back(item);
+  }
+}
+
+bool TimeFormat::has(char specifier) const {
+  return std::any_of(items_.begin(), items_.end(), [&](const Item& item) { return item.specifier == specifier; });
+}
+
+char* TimeFormat::write(const WallTime& time, char* out) const {
+  const CivilDate date = civil_from_days(time.days);
+  const auto seconds = static_cast<uint32_t>(time.nanos / kNanosPerSecond);
+  const auto nanos = static_cast<uint32_t>(time.nanos % kNanosPerSecond);
+  for (const Item& item : items_) {
+    if (item.specifier == 0) {
+      *out++ = item.literal;
+      continue;
+    }
+    const auto two_digits = [&](uint32_t value) {
+      return item.is_padded || value > 9 ? write_digits<2>(value, out) : write_digits<1>(value, out);
+    };
+    switch (item.specifier) {
+      case 'Y':
+        out = write_year(date.year, out);
+        break;
+      case 'y':
+        out = two_digits(std::abs(date.year) % 100);
+        break;
+      case 'G':
+        out = write_year(iso_week(time.days).year, out);
+        break;
+      case 'm':
+        out = two_digits(date.month);
+        break;
+      case 'b':
+      case 'h':
+        out = write_text(kMonthNames[date.month - 1].substr(0, 3), out);
+        break;
+      case 'B':
+        out = write_text(kMonthNames[date.month - 1], out);
+        break;
+      case 'd':
+        out = two_digits(date.day);
+        break;
+      case 'e':
+        if (item.is_padded && date.day < 10) *out++ = ' ';
+        out = write_integer(date.day, out);
+        break;
+      case 'j':
+        out = item.is_padded ? write_digits<3>(day_of_year(date), out) : write_integer(day_of_year(date), out);
+        break;
+      case 'a':
+        out = write_text(kDayNames[day_of_week(time.days)].substr(0, 3), out);
+        break;
+      case 'A':
+        out = write_text(kDayNames[day_of_week(time.days)], out);
+        break;
+      case 'w':
+        out = write_digits<1>(day_of_week(time.days), out);
+        break;
+      case 'u':
+        out = write_digits<1>(days_since_monday(time.days) + 1, out);
+        break;
+      case 'U':
+        out = two_digits((day_of_year(date) + 6 - day_of_week(time.days)) / 7);
+        break;
+      case 'W':
+        out = two_digits((day_of_year(date) + 6 - days_since_monday(time.days)) / 7);
+        break;
+      case 'V':
+        out = two_digits(iso_week(time.days).week);
+        break;
+      case 'H':
+        out = two_digits(seconds / 3600);
+        break;
+      case 'I':
+        out = two_digits((seconds / 3600 + 11) % 12 + 1);
+        break;
+      case 'p':
+        out = write_text(seconds < 12 * 3600 ? "AM" : "PM", out);
+        break;
+      case 'M':
+        out = two_digits(seconds / 60 % 60);
+        break;
+      case 'S':
+        out = two_digits(seconds % 60);
+        break;
+      case 'g':
+        out = write_digits<3>(nanos / 1'000'000, out);
+        break;
+      case 'f':
+        out = write_digits<6>(nanos / 1000, out);
+        break;
+      case 'n':
+        out = write_digits<9>(nanos, out);
+        break;
+      case 'z':
+        out = write_offset(time.offset_seconds.value_or(0), out);
+        break;
+      case 'Z':
+        out = write_text(time.zone, out);
+        break;
+      default:
+        QUERN_UNREACHABLE();
+    }
+  }
+  return out;
+}
+
+std::optional<WallTime> TimeFormat::read(std::string_view text) const {
+  FieldReader reader(text);
+  bool is_after_space = true;  // One space stands for a run of them, and those at the start are skipped.
+  for (const Item& item : items_) {
+    const bool is_space_item = item.specifier == 0 && is_space(item.literal);
+    if (item.specifier != 0) {
+      reader.field(item.specifier);
+    } else if (!is_space_item || !is_after_space) {
+      reader.literal(item.literal);
+    }
+    if (!reader.fits()) return std::nullopt;
+    is_after_space = is_space_item;
+  }
+  return reader.finish();
+}
+
+}  // namespace quern::scalar
