@@ -1,0 +1,102 @@
+#include "quern/formats/column_reader.h"
+
+#include "quern/formats/kernels.h"
+#include "quern/memory/pool_array.h"
+#include "quern/vector/value.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+class ConstantReader final : public ColumnReader {
+ public:
+  explicit ConstantReader(VectorPtr base) : base_(std::move(base)) {}
+  VectorPtr read(const RowSelection& selection) override { return Vector::constant(base_, selection.size()); }
+
+ private:
+  VectorPtr base_;
+};
+
+class RowNumberReader final : public ColumnReader {
+ public:
+  RowNumberReader(int64_t first, MemoryPool& pool) : first_(first), pool_(pool) {}
+
+  VectorPtr read(const RowSelection& selection) override {
+    const int64_t first = first_ + static_cast<int64_t>(selection.first);
+    const MutableVectorPtr numbers = Vector::flat(TypeId::kBigInt, selection.size(), pool_);
+    for (size_t i = 0; i < selection.size(); ++i) {
+      numbers->mutable_values<int64_t>()[i] = first + static_cast<int64_t>(selection.rows ? (*selection.rows)[i] : i);
+    }
+    numbers->set_bounds(Bounds{first, first + static_cast<int64_t>(selection.span)});
+    return numbers;
+  }
+
+ private:
+  int64_t first_;
+  MemoryPool& pool_;
+};
+
+size_t width_of(const Vector& vector) { return storage_width(vector.type().storage()); }
+
+}  // namespace
+
+std::unique_ptr<ColumnReader> make_constant_reader(const Value& value, MemoryPool& pool) {
+  return std::make_unique<ConstantReader>(Vector::constant(value, 1, pool)->base());
+}
+
+std::unique_ptr<ColumnReader> make_row_number_reader(int64_t first, MemoryPool& pool) {
+  return std::make_unique<RowNumberReader>(first, pool);
+}
+
+void inherit_facts(const Vector& from, Vector& to) {
+  to.set_bounds(from.bounds());
+  to.set_ascii(from.is_ascii());
+  to.keep_alive(from.string_buffers());
+}
+
+VectorPtr look_up_values(const VectorPtr& vector, MemoryPool& pool) {
+  if (!vector->is_dictionary()) return vector;
+  const Vector& base = *vector->base();
+  const size_t size = vector->size();
+  const MutableVectorPtr flat = Vector::flat(base.type(), size, pool);
+  kernels::gather(base.values<void>(), base.size(), width_of(base), vector->indices(), size,
+                  flat->mutable_values<void>());
+  inherit_facts(base, *flat);
+  if (base.may_have_nulls()) {
+    Buffer validity = Buffer::of<uint64_t>(bits::num_words(size), pool);
+    kernels::find_other_codes(vector->indices(), size, static_cast<uint32_t>(base.size() - 1), validity.as<uint64_t>());
+    if (bits::count(validity.as<uint64_t>(), size) < size) flat->set_validity(std::move(validity));
+  }
+  return flat;
+}
+
+VectorPtr select_rows(const VectorPtr& vector, const uint64_t* selected, size_t count, MemoryPool& pool) {
+  if (vector->is_dictionary()) {
+    Buffer codes = Buffer::of<uint32_t>(count, pool);
+    kernels::compress(vector->indices(), sizeof(uint32_t), selected, vector->size(), codes.data());
+    return Vector::dictionary(vector->base(), std::move(codes), count);
+  }
+  if (vector->is_flat() && !vector->may_have_nulls() && !vector->type().is_nested()) {
+    const MutableVectorPtr kept = Vector::flat(vector->type(), count, pool);
+    kernels::compress(vector->values<void>(), width_of(*vector), selected, vector->size(),
+                      kept->mutable_values<void>());
+    inherit_facts(*vector, *kept);
+    return kept;
+  }
+  PoolArray<uint32_t> rows(pool, count);
+  bits::to_positions(selected, vector->size(), rows.data());
+  return take(vector, {rows.data(), count}, pool);
+}
+
+VectorPtr spread_flat(const VectorPtr& values, const Buffer& present, size_t num_rows, MemoryPool& pool) {
+  if (values->size() == num_rows) return values;
+  if (values->size() == 0) return flatten(all_null(values->type(), num_rows, pool), pool);
+  const MutableVectorPtr spread = Vector::flat(values->type(), num_rows, pool);
+  kernels::expand(values->values<void>(), width_of(*values), present.as<uint64_t>(), num_rows, 0,
+                  spread->mutable_values<void>());
+  spread->set_validity(present);
+  inherit_facts(*values, *spread);
+  return spread;
+}
+
+}  // namespace quern

@@ -1,0 +1,130 @@
+#include "quern/formats/file_set.h"
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <map>
+
+#include "quern/base/text.h"
+#include "quern/formats/utf8.h"
+
+namespace quern {
+namespace {
+
+constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
+
+std::vector<std::string> files_in_folder(const FileSystem& file_system, const std::string& folder,
+                                         std::string_view extension) {
+  std::vector<std::string> paths = file_system.list_below(folder);
+  std::erase_if(paths, [&](const std::string& path) { return !ascii_lower(path).ends_with(extension); });
+  return paths;
+}
+
+template <typename T>
+std::optional<T> parse_number(std::string_view text, int base = 10) {
+  T number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+/// Undoes %XX, unless that would give something other than text.
+std::string unescape(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool may_be_escape = text[i] == '%' && i + 2 < text.size();
+    const std::optional<uint8_t> byte = may_be_escape ? parse_number<uint8_t>(text.substr(i + 1, 2), 16) : std::nullopt;
+    plain += byte ? static_cast<char>(*byte) : text[i];
+    if (byte) i += 2;
+  }
+  return is_utf8(plain) ? plain : std::string(text);
+}
+
+/// Of two folders with one key, the inner one counts.
+std::map<std::string, std::string> partitions_of(std::string_view path) {
+  std::map<std::string, std::string> partitions;
+  for (size_t end = 0; (end = path.find('/')) != std::string_view::npos; path.remove_prefix(end + 1)) {
+    const size_t equals = path.find('=');
+    if (equals == 0 || equals >= end || !is_utf8(path.substr(0, end))) continue;
+    partitions[unescape(path.substr(0, equals))] = unescape(path.substr(equals + 1, end - equals - 1));
+  }
+  return partitions;
+}
+
+std::optional<int64_t> parse_date(std::string_view text) {
+  if (text.size() != std::string_view("YYYY-MM-DD").size()) return std::nullopt;
+  const auto part = [&](size_t begin, size_t size) {
+    return parse_number<uint16_t>(text.substr(begin, size)).value_or(0);
+  };
+  const std::chrono::year_month_day date(std::chrono::year(part(0, 4)), std::chrono::month(part(5, 2)),
+                                         std::chrono::day(part(8, 2)));
+  if (!date.ok()) return std::nullopt;
+  return std::chrono::sys_days(date).time_since_epoch().count();
+}
+
+std::optional<Value> parse_partition(const std::string& text, TypeId type) {
+  if (text == kNullPartition) return Value::null(type);
+  if (type == TypeId::kVarchar) return Value::varchar(text);
+  const std::optional<int64_t> stored = type == TypeId::kDate ? parse_date(text) : parse_number<int64_t>(text);
+  if (!stored) return std::nullopt;
+  const Value value = Value::from_integer(type, *stored);
+  return value.to_string() == text ? std::optional(value) : std::nullopt;
+}
+
+PathColumn make_partition_column(const std::string& key, const std::vector<std::string>& texts, bool guesses_type) {
+  for (const TypeId type : {TypeId::kBigInt, TypeId::kDate, TypeId::kVarchar}) {
+    if (!guesses_type && type != TypeId::kVarchar) continue;
+    PathColumn column{{key, type}};
+    for (const std::string& text : texts) {
+      std::optional<Value> value = parse_partition(text, type);
+      if (!value) break;
+      column.values.push_back(std::move(*value));
+    }
+    if (column.values.size() == texts.size()) return column;
+  }
+  QUERN_UNREACHABLE();
+}
+
+}  // namespace
+
+std::vector<std::string> patterns_of(const Value& argument, std::string_view function) {
+  std::vector<std::string> patterns;
+  for (const Value& item :
+       argument.type() == TypeId::kList ? std::span(argument.children()) : std::span(&argument, 1)) {
+    if (item.is_null() || item.type() != TypeId::kVarchar) {
+      fail(ErrorCode::kBinder, "{} takes a path or a list of paths, not {}", function, item.to_string());
+    }
+    patterns.push_back(item.bytes());
+  }
+  if (patterns.empty()) fail(ErrorCode::kBinder, "{} needs at least one path", function);
+  return patterns;
+}
+
+std::vector<std::string> find_files(const FileSystem& file_system, const std::vector<std::string>& patterns,
+                                    std::string_view extension) {
+  std::vector<std::string> paths;
+  for (const std::string& pattern : patterns) {
+    const std::vector<std::string> found =
+        file_system.is_folder(pattern) ? files_in_folder(file_system, pattern, extension) : file_system.glob(pattern);
+    if (found.empty() && pattern.find("://") != std::string::npos) {
+      fail(ErrorCode::kNotSupported, "Cannot read \"{}\": URLs are not supported", pattern);
+    }
+    if (found.empty()) fail(ErrorCode::kIo, "No files found that match \"{}\"", pattern);
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  return paths;
+}
+
+std::optional<std::vector<PathColumn>> hive_columns(const std::vector<std::string>& paths, bool guesses_types) {
+  std::map<std::string, std::vector<std::string>> texts;
+  for (const std::string& path : paths) {
+    for (auto& [key, text] : partitions_of(path)) texts[key].push_back(std::move(text));
+  }
+  std::vector<PathColumn> columns;
+  for (const auto& [key, values] : texts) {
+    if (values.size() != paths.size()) return std::nullopt;
+    columns.push_back(make_partition_column(key, values, guesses_types));
+  }
+  return columns;
+}
+
+}  // namespace quern

@@ -1,0 +1,27 @@
+// formats/files.h: an engine's readers of files, and what they remember between queries.
+//
+// Threads: every method may be called from any thread. Lifetime: its functions and sources may outlive it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "quern/connector/table_function.h"
+
+namespace quern {
+
+class FileReaders {
+ public:
+  explicit FileReaders(MemoryPool& engine_pool);
+
+  /// The table functions, by name.
+  std::map<std::string, TableFunction> functions() const;
+  /// The source for a path or glob that stands in place of a table, or null if it has no known file extension.
+  TableSourcePtr open_path(const std::string& path, const EvalOptions& options) const;
+
+ private:
+  TableFunction read_parquet_;
+};
+
+}  // namespace quern

@@ -1,0 +1,231 @@
+#include "quern/formats/kernels.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "quern/base/bits.h"
+#include "quern/base/simd.h"
+#include "quern/vector/storage.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "quern/formats/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace quern::kernels::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
+using Codes = hn::Vec<Tag<uint32_t>>;
+
+template <typename D>
+HWY_INLINE auto mask_from(D d, uint64_t word) {
+  return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&word));
+}
+
+/// Fills a bitmap from test(vector of codes). Lanes past `count` hold code 0.
+template <typename Test>
+HWY_INLINE void test_each(const uint32_t* codes, size_t count, uint64_t* passed, const Test& test) {
+  const Tag<uint32_t> d;
+  const size_t lanes = hn::Lanes(d);
+  for (size_t base = 0; base < count; base += 64) {
+    uint64_t word = 0;
+    const auto add = [&](Codes some, size_t shift) HWY_ATTR {
+      uint64_t chunk = 0;
+      hn::StoreMaskBits(d, test(some), reinterpret_cast<uint8_t*>(&chunk));
+      word |= chunk << shift;
+    };
+    if (base + 64 <= count) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < 64; i += lanes) add(hn::LoadU(d, codes + base + i), i);
+    } else {
+      for (size_t i = 0; base + i < count; i += lanes) {
+        add(hn::IfThenElseZero(hn::FirstN(d, count - base - i), hn::LoadU(d, codes + base + i)), i);
+      }
+    }
+    passed[base / 64] = word;
+  }
+}
+
+/// table[index] for a table of kVectors vectors, by permutes, which beat a gather.
+template <size_t kVectors, typename D, typename T>
+HWY_INLINE hn::Vec<D> look_up(D d, const T* table, hn::Vec<D> index) {
+  const size_t lanes = hn::Lanes(d);
+  if constexpr (kVectors == 1) {
+    const auto lane = hn::And(index, hn::Set(d, static_cast<T>(lanes - 1)));
+    return hn::TableLookupLanes(hn::LoadU(d, table), hn::IndicesFromVec(d, lane));
+  } else {
+    const size_t half = kVectors / 2 * lanes;
+    return hn::IfThenElse(hn::TestBit(index, hn::Set(d, static_cast<T>(half))),
+                          look_up<kVectors / 2>(d, table + half, index), look_up<kVectors / 2>(d, table, index));
+  }
+}
+
+constexpr size_t kMaxTableVectors = 8;
+
+/// Calls use(lookup), where lookup(indices) reads a copy of the table that is kept in registers. False if too large.
+template <typename T, typename Use>
+HWY_INLINE bool with_small_table(const void* table, size_t size, const Use& use) {
+  const Tag<T> d;
+  const size_t num_vectors = ceil_div(size, hn::Lanes(d));
+  if (num_vectors > kMaxTableVectors) return false;
+  T copy[kMaxTableVectors * 64 / sizeof(T)] = {};
+  std::memcpy(copy, table, size * sizeof(T));
+  if (num_vectors <= 1) {
+    use([&](auto index) HWY_ATTR { return look_up<1>(d, copy, index); });
+  } else if (num_vectors <= 2) {
+    use([&](auto index) HWY_ATTR { return look_up<2>(d, copy, index); });
+  } else {
+    use([&](auto index) HWY_ATTR { return look_up<kMaxTableVectors>(d, copy, index); });
+  }
+  return true;
+}
+
+void test_codes_kernel(const uint32_t* codes, size_t count, const uint64_t* table, size_t table_size,
+                       uint64_t* passed) {
+  const Tag<uint32_t> d;
+  const hn::RebindToSigned<decltype(d)> signed_d;
+  const auto test_with = [&](const auto& look_up_words) HWY_ATTR {
+    test_each(codes, count, passed, [&](Codes some) HWY_ATTR {
+      const Codes words = look_up_words(hn::ShiftRight<5>(some));
+      return hn::TestBit(hn::Shr(words, hn::And(some, hn::Set(d, 31))), hn::Set(d, 1));
+    });
+  };
+  if (with_small_table<uint32_t>(table, ceil_div<size_t>(table_size, 32), test_with)) return;
+  test_with([&](Codes index) HWY_ATTR {
+    return hn::GatherIndex(d, reinterpret_cast<const uint32_t*>(table), hn::BitCast(signed_d, index));
+  });
+}
+
+void find_other_codes_kernel(const uint32_t* codes, size_t count, uint32_t code, uint64_t* differs) {
+  test_each(codes, count, differs, [&](Codes some) HWY_ATTR { return hn::Ne(some, hn::Set(Tag<uint32_t>(), code)); });
+}
+
+template <typename T>
+bool gather_small(const void* table, size_t table_size, const uint32_t* codes, size_t count, T* out) {
+  const Tag<T> d;
+  const hn::Rebind<uint32_t, Tag<T>> code_d;
+  return with_small_table<T>(table, table_size, [&](const auto& look_up_values) HWY_ATTR {
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+      if constexpr (sizeof(T) == sizeof(uint32_t)) {
+        hn::StoreU(look_up_values(hn::LoadU(code_d, codes + i)), d, out + i);
+      } else {
+        hn::StoreU(look_up_values(hn::PromoteTo(d, hn::LoadU(code_d, codes + i))), d, out + i);
+      }
+    }
+  });
+}
+
+bool gather_kernel(const void* table, size_t table_size, size_t width, const uint32_t* codes, size_t count, void* out) {
+  if (width == 4) return gather_small(table, table_size, codes, count, static_cast<uint32_t*>(out));
+  return width == 8 && gather_small(table, table_size, codes, count, static_cast<uint64_t*>(out));
+}
+
+/// Calls step(position, bits) for each vector's share of a bitmap.
+template <typename Step>
+HWY_INLINE void for_each_vector(const uint64_t* words, size_t count, size_t lanes, const Step& step) {
+  for (size_t base = 0; base < count; base += 64) {
+    const size_t end = std::min(count, base + 64);
+    uint64_t word = words[base / 64] & bits::low_mask(end - base);
+    for (size_t i = base; i < end; i += lanes, word >>= lanes) step(i, word & bits::low_mask(lanes));
+  }
+}
+
+template <typename T>
+void compress_lanes(const T* values, const uint64_t* selected, size_t count, T* out) {
+  const Tag<T> d;
+  for_each_vector(selected, count, hn::Lanes(d), [&](size_t i, uint64_t chunk) HWY_ATTR {
+    hn::StoreU(hn::Compress(hn::LoadU(d, values + i), mask_from(d, chunk)), d, out);
+    out += std::popcount(chunk);
+  });
+}
+
+void compress_kernel(const void* values, size_t width, const uint64_t* selected, size_t count, void* out) {
+  if (width == 4)
+    return compress_lanes(static_cast<const uint32_t*>(values), selected, count, static_cast<uint32_t*>(out));
+  compress_lanes(static_cast<const uint64_t*>(values), selected, count, static_cast<uint64_t*>(out));
+}
+
+template <typename T>
+void expand_lanes(const T* values, const uint64_t* present, size_t count, T filler, T* out) {
+  const Tag<T> d;
+  const auto own_bit = hn::Shl(hn::Set(d, 1), hn::Iota(d, 0));
+  const auto lower_bits = hn::Sub(own_bit, hn::Set(d, 1));
+  for_each_vector(present, count, hn::Lanes(d), [&](size_t i, uint64_t chunk) HWY_ATTR {
+    const auto flags = hn::Set(d, static_cast<T>(chunk));
+    const auto rank = hn::IndicesFromVec(d, hn::PopulationCount(hn::And(flags, lower_bits)));
+    const auto spread = hn::TableLookupLanes(hn::LoadU(d, values), rank);
+    hn::StoreU(hn::IfThenElse(hn::TestBit(flags, own_bit), spread, hn::Set(d, filler)), d, out + i);
+    values += std::popcount(chunk);
+  });
+}
+
+void expand_kernel(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler,
+                   void* out) {
+  if (width == 4) {
+    return expand_lanes(static_cast<const uint32_t*>(values), present, count, filler, static_cast<uint32_t*>(out));
+  }
+  expand_lanes<uint64_t>(static_cast<const uint64_t*>(values), present, count, filler, static_cast<uint64_t*>(out));
+}
+
+bool is_ascii_kernel(const uint8_t* bytes, size_t size) {
+  const Tag<uint8_t> d;
+  auto any = hn::Zero(d);
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= size; i += hn::Lanes(d)) any = hn::Or(any, hn::LoadU(d, bytes + i));
+  any = hn::Or(any, hn::IfThenElseZero(hn::FirstN(d, size - i), hn::LoadU(d, bytes + i)));
+  return hn::AllFalse(d, hn::TestBit(any, hn::Set(d, 0x80)));
+}
+
+}  // namespace quern::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace quern::kernels {
+
+HWY_EXPORT(test_codes_kernel);
+HWY_EXPORT(find_other_codes_kernel);
+HWY_EXPORT(gather_kernel);
+HWY_EXPORT(compress_kernel);
+HWY_EXPORT(expand_kernel);
+HWY_EXPORT(is_ascii_kernel);
+
+void test_codes(const uint32_t* codes, size_t count, const uint64_t* table, size_t table_size, uint64_t* passed) {
+  HWY_DYNAMIC_DISPATCH(test_codes_kernel)(codes, count, table, table_size, passed);
+}
+
+void find_other_codes(const uint32_t* codes, size_t count, uint32_t code, uint64_t* differs) {
+  HWY_DYNAMIC_DISPATCH(find_other_codes_kernel)(codes, count, code, differs);
+}
+
+void gather(const void* table, size_t table_size, size_t width, const uint32_t* codes, size_t count, void* out) {
+  if (HWY_DYNAMIC_DISPATCH(gather_kernel)(table, table_size, width, codes, count, out)) return;
+  visit_width(width, [=]<typename T>() {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = static_cast<const T*>(table)[codes[i]];
+  });
+}
+
+void compress(const void* values, size_t width, const uint64_t* selected, size_t count, void* out) {
+  if (width == 4 || width == 8) return HWY_DYNAMIC_DISPATCH(compress_kernel)(values, width, selected, count, out);
+  visit_width(width, [=]<typename T>() {
+    T* next = static_cast<T*>(out);
+    bits::for_each(selected, count, [&](size_t i) { *next++ = static_cast<const T*>(values)[i]; });
+  });
+}
+
+void expand(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler, void* out) {
+  if (width == 4 || width == 8) return HWY_DYNAMIC_DISPATCH(expand_kernel)(values, width, present, count, filler, out);
+  visit_width(width, [=]<typename T>() {
+    const T* next = static_cast<const T*>(values);
+    std::fill_n(static_cast<T*>(out), count, static_cast<T>(filler));
+    bits::for_each(present, count, [&](size_t i) { static_cast<T*>(out)[i] = *next++; });
+  });
+}
+
+bool is_ascii(const uint8_t* bytes, size_t size) { return HWY_DYNAMIC_DISPATCH(is_ascii_kernel)(bytes, size); }
+
+}  // namespace quern::kernels
+#endif

@@ -1,0 +1,30 @@
+// formats/kernels.h: SIMD loops that readers of columnar files share.
+//
+// Each may read and write a Buffer's padding past the end of its arrays and bitmaps.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace quern::kernels {
+
+/// Sets bit i of `passed` to bit codes[i] of `table`. Requires codes below table_size.
+void test_codes(const uint32_t* codes, size_t count, const uint64_t* table, size_t table_size, uint64_t* passed);
+
+/// Sets bit i of `differs` to whether codes[i] is not `code`.
+void find_other_codes(const uint32_t* codes, size_t count, uint32_t code, uint64_t* differs);
+
+// Values are `width` bytes each: 1, 2, 4, 8 or 16.
+
+/// out[i] = table[codes[i]]. Requires codes below table_size.
+void gather(const void* table, size_t table_size, size_t width, const uint32_t* codes, size_t count, void* out);
+
+/// Copies those of `count` values whose bit is set.
+void compress(const void* values, size_t width, const uint64_t* selected, size_t count, void* out);
+
+/// The reverse: fills `count` slots, with the next value where the bit is set and with `filler` elsewhere.
+void expand(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler, void* out);
+
+bool is_ascii(const uint8_t* bytes, size_t size);
+
+}  // namespace quern::kernels

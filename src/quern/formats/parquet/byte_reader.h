@@ -1,0 +1,53 @@
+// formats/parquet/byte_reader.h: reads bytes and varints from a span, and throws kDamagedFile at its end.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "quern/base/error.h"
+#include "quern/base/integers.h"
+
+namespace quern::parquet {
+
+using Bytes = std::span<const uint8_t>;
+
+/// `what` continues a sentence that the scan begins with the file and the place.
+[[noreturn]] inline void damaged(const char* what) { fail(ErrorCode::kDamagedFile, "{}", what); }
+
+class ByteReader {
+ public:
+  ByteReader() = default;
+  explicit ByteReader(Bytes bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
+
+  size_t remaining() const { return end_ - next_; }
+  Bytes rest() const { return {next_, end_}; }
+
+  Bytes take(size_t size) {
+    if (size > remaining()) damaged("the data ends early");
+    next_ += size;
+    return {next_ - size, size};
+  }
+  uint8_t byte() { return take(1)[0]; }
+  /// Bytes that follow their number as four bytes.
+  Bytes take_prefixed() { return take(load_unaligned<uint32_t>(take(sizeof(uint32_t)).data())); }
+
+  uint64_t varint() {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const uint64_t part = byte();
+      value |= (part & 0x7f) << shift;
+      if (part < 0x80) return value;
+    }
+    damaged("a number is too long");
+  }
+  int64_t zigzag() {
+    const uint64_t value = varint();
+    return static_cast<int64_t>(value >> 1 ^ (0 - (value & 1)));
+  }
+
+ private:
+  const uint8_t* next_ = nullptr;
+  const uint8_t* end_ = nullptr;
+};
+
+}  // namespace quern::parquet

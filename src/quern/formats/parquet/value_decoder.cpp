@@ -1,0 +1,226 @@
+#include "quern/formats/parquet/value_decoder.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "quern/formats/column_reader.h"
+#include "quern/formats/kernels.h"
+#include "quern/formats/parquet/conversion.h"
+#include "quern/formats/parquet/encodings.h"
+#include "quern/formats/utf8.h"
+#include "quern/vector/vector_builder.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::parquet {
+namespace {
+
+StringRef to_string_ref(Bytes bytes) {
+  return StringRef::from_padded(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+}
+
+void pick_fixed(const uint8_t* values, size_t width, Picks picks, uint8_t* out) {
+  const auto copy_each = [&](auto bytes) {  // Copying more than the width is harmless, as later copies overwrite it.
+    for (size_t i = 0; i < picks.size(); ++i) std::memcpy(out + i * width, values + picks[i] * width, bytes);
+  };
+  if (width <= 8) return copy_each(std::integral_constant<size_t, 8>());
+  if (width <= 16) return copy_each(std::integral_constant<size_t, 16>());
+  copy_each(width);
+}
+
+void skip_byte_arrays(ByteReader& input, size_t count) {
+  for (size_t i = 0; i < count; ++i) input.take_prefixed();
+}
+
+/// Calls visit(index in the result, bytes) for the picked values, or else for all.
+template <typename Visit>
+void for_each_byte_array(ByteReader& shared_input, size_t count, const std::optional<Picks>& picks,
+                         const Visit& visit) {
+  ByteReader input = shared_input;  // A copy can stay in registers.
+  if (picks) {
+    size_t passed = 0;
+    for (size_t i = 0; i < picks->size(); passed = (*picks)[i++] + 1) {
+      skip_byte_arrays(input, (*picks)[i] - passed);
+      visit(i, input.take_prefixed());
+    }
+    skip_byte_arrays(input, count - passed);
+  } else {
+    for (size_t i = 0; i < count; ++i) visit(i, input.take_prefixed());
+  }
+  shared_input = input;
+}
+
+}  // namespace
+
+ValueDecoder::ValueDecoder(ReadContext& context, const Leaf& leaf, const ColumnChunk& chunk)
+    : context_(context), leaf_(leaf), pages_(context, leaf, chunk) {}
+
+Page ValueDecoder::open(const PageHeader& header) {
+  page_ = {};  // Its memory can serve the next page.
+  has_codes_ = header.encoding == PageEncoding::kDictionary || header.encoding == PageEncoding::kPlainDictionary;
+  if (!has_codes_) {
+    dictionary_ = nullptr;  // Writers that give up on a dictionary rarely return to it.
+  } else if (!dictionary_) {
+    load_dictionary();
+  }
+  Page page = pages_.load(header);
+  if (has_codes_) {
+    page_ = std::move(page.values);
+    ByteReader input(bytes_of(page_));
+    const size_t width = input.remaining() > 0 ? input.byte() : 0;
+    codes_ = HybridDecoder(input.rest(), width, dictionary_size_);
+  } else if (header.encoding == PageEncoding::kPlain && leaf_.physical != Physical::kBoolean) {
+    open_plain(std::move(page.values));
+  } else {
+    open_plain(to_plain(page.values, header.encoding, leaf_, count_values(header, page), context_.pool));
+  }
+  page.values = {};
+  return page;
+}
+
+void ValueDecoder::open_plain(Buffer values) {
+  page_ = std::move(values);
+  plain_ = ByteReader(bytes_of(page_));
+}
+
+size_t ValueDecoder::count_values(const PageHeader& header, const Page& page) const {
+  if (leaf_.max_definition == 0) return header.num_values;
+  HybridDecoder levels = level_decoder(page.definitions, leaf_.max_definition);
+  if (leaf_.max_definition == 1) return levels.count_ones(header.num_values);
+  constexpr size_t kStep = 1024;
+  PoolArray<uint32_t> some(context_.pool, kStep);
+  size_t count = 0;
+  for (size_t left = header.num_values; left > 0; left -= some.size()) {
+    some.resize(std::min(left, kStep));
+    levels.read(some.size(), some.data());
+    count += std::count(some.begin(), some.end(), leaf_.max_definition);
+  }
+  return count;
+}
+
+void ValueDecoder::load_dictionary() {
+  if (!pages_.dictionary()) damaged("a page refers to a dictionary that is missing");
+  const PageHeader& header = *pages_.dictionary();
+  if (header.encoding != PageEncoding::kPlain && header.encoding != PageEncoding::kPlainDictionary) {
+    damaged("the dictionary has an unknown encoding");
+  }
+  dictionary_size_ = header.num_values;
+  open_plain(to_plain(pages_.load(header).values, PageEncoding::kPlain, leaf_, dictionary_size_, context_.pool));
+  dictionary_ = read_plain(dictionary_size_, std::nullopt);
+  page_ = {};
+}
+
+VectorPtr ValueDecoder::read(size_t count, const std::optional<Picks>& picks) {
+  return has_codes_ ? read_codes(count, picks) : read_plain(count, picks);
+}
+
+void ValueDecoder::skip(size_t count) {
+  if (has_codes_) {
+    codes_.skip(count);
+  } else if (leaf_.width == 0) {
+    skip_byte_arrays(plain_, count);
+  } else {
+    plain_.take(count * leaf_.width);
+  }
+}
+
+VectorPtr ValueDecoder::read_codes(size_t count, const std::optional<Picks>& picks) {
+  const size_t size = picks ? picks->size() : count;
+  Buffer codes = Buffer::of<uint32_t>(size, context_.pool);
+  if (picks) {
+    codes_.read_picked(count, *picks, codes.as<uint32_t>());
+  } else {
+    codes_.read(count, codes.as<uint32_t>());
+  }
+  return Vector::dictionary(dictionary_, std::move(codes), size);
+}
+
+MutableVectorPtr ValueDecoder::read_plain(size_t count, const std::optional<Picks>& picks) {
+  const uint8_t* begin = plain_.rest().data();
+  MutableVectorPtr vector = leaf_.width == 0 ? read_byte_arrays(count, picks) : read_fixed(count, picks);
+  if (leaf_.type.is_stored_as_integer()) vector->set_bounds(measure_bounds(vector));
+  if (leaf_.type.storage() != Storage::kString) return vector;
+  vector->keep_alive(page_);
+  if (leaf_.type == TypeId::kBlob) return vector;
+  // Lengths below 128 pass as ASCII too, so one sweep over the page settles most text.
+  vector->set_ascii(kernels::is_ascii(begin, plain_.rest().data() - begin) || check_utf8(*vector));
+  return vector;
+}
+
+MutableVectorPtr ValueDecoder::read_fixed(size_t count, const std::optional<Picks>& picks) {
+  const size_t width = leaf_.width;
+  Buffer stored = page_.slice(plain_.take(count * width).data() - page_.data(), count * width);
+  if (picks) {
+    count = picks->size();
+    Buffer picked = Buffer::allocate(count * width, context_.pool);
+    pick_fixed(stored.data(), width, *picks, picked.data());
+    stored = std::move(picked);
+  }
+  if (leaf_.conversion == Conversion::kNone && reinterpret_cast<uintptr_t>(stored.data()) % width == 0) {
+    return Vector::flat(leaf_.type, count, std::move(stored));
+  }
+  MutableVectorPtr vector = Vector::flat(leaf_.type, count, context_.pool);
+  convert_values(leaf_, {stored.data(), width, count}, context_.truncates_nanoseconds, vector->mutable_values<void>());
+  if (leaf_.conversion == Conversion::kBytes) vector->keep_alive(stored);
+  return vector;
+}
+
+MutableVectorPtr ValueDecoder::read_byte_arrays(size_t count, const std::optional<Picks>& picks) {
+  if (count > plain_.remaining() / sizeof(uint32_t)) damaged("a page has too few values");
+  MutableVectorPtr vector = Vector::flat(leaf_.type, picks ? picks->size() : count, context_.pool);
+  if (leaf_.conversion == Conversion::kBytes) {
+    auto* strings = vector->mutable_values<StringRef>();
+    for_each_byte_array(plain_, count, picks, [=](size_t i, Bytes bytes) { strings[i] = to_string_ref(bytes); });
+  } else {
+    const size_t width = storage_width(leaf_.type.storage());
+    for_each_byte_array(plain_, count, picks, [&](size_t i, Bytes bytes) {
+      convert_values(leaf_, {bytes.data(), bytes.size(), 1}, false, vector->mutable_values<uint8_t>() + i * width);
+    });
+  }
+  return vector;
+}
+
+const VectorPtr& ValueDecoder::dictionary_with_null() {
+  if (dictionary_->size() > dictionary_size_) return dictionary_;
+  const size_t width = storage_width(leaf_.type.storage());
+  const MutableVectorPtr longer = Vector::flat(leaf_.type, dictionary_size_ + 1, context_.pool);
+  auto* end = std::copy_n(dictionary_->values<uint8_t>(), dictionary_size_ * width, longer->mutable_values<uint8_t>());
+  std::fill_n(end, width, 0);
+  longer->set_null(dictionary_size_, context_.pool);
+  inherit_facts(*dictionary_, *longer);
+  return dictionary_ = longer;
+}
+
+VectorPtr ValueDecoder::add_nulls(const VectorPtr& values, const Buffer& present, size_t num_rows) {
+  if (values->size() == num_rows) return values;
+  if (values->is_dictionary()) {
+    Buffer codes = Buffer::of<uint32_t>(num_rows, context_.pool);
+    kernels::expand(values->indices(), sizeof(uint32_t), present.as<uint64_t>(), num_rows,
+                    static_cast<uint32_t>(dictionary_size_), codes.data());
+    return Vector::dictionary(dictionary_with_null(), std::move(codes), num_rows);
+  }
+  return spread_flat(values, present, num_rows, context_.pool);
+}
+
+VectorPtr concatenate(const Type& type, std::span<const VectorPtr> pieces, MemoryPool& pool) {
+  if (pieces.size() == 1) return pieces.front();
+  size_t size = 0;
+  for (const VectorPtr& piece : pieces) size += piece->size();
+  const auto shares_dictionary = [&](const VectorPtr& piece) {
+    return piece->is_dictionary() && piece->base() == pieces.front()->base();
+  };
+  if (!pieces.empty() && std::all_of(pieces.begin(), pieces.end(), shares_dictionary)) {
+    Buffer codes = Buffer::of<uint32_t>(size, pool);
+    auto* next = codes.as<uint32_t>();
+    for (const VectorPtr& piece : pieces) next = std::copy_n(piece->indices(), piece->size(), next);
+    return Vector::dictionary(pieces.front()->base(), std::move(codes), size);
+  }
+  VectorBuilder builder(type, pool, size);
+  for (const VectorPtr& piece : pieces) builder.append(piece);
+  return builder.finish();
+}
+
+HybridDecoder level_decoder(const Buffer& levels, uint32_t max_level) {
+  return {bytes_of(levels), static_cast<size_t>(std::bit_width(max_level)), size_t{max_level} + 1};
+}
+
+}  // namespace quern::parquet

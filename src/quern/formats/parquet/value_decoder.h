@@ -1,0 +1,59 @@
+// formats/parquet/value_decoder.h: decodes the values of a column chunk's data pages, which leave out NULLs.
+//
+// Pages with a dictionary give dictionary vectors, of any type, over one base for the chunk. Others give flat vectors.
+// Both carry measured bounds and ASCII flags.
+#pragma once
+
+#include <optional>
+
+#include "quern/formats/parquet/hybrid.h"
+#include "quern/formats/parquet/pages.h"
+#include "quern/vector/vector.h"
+
+namespace quern::parquet {
+
+class ValueDecoder {
+ public:
+  ValueDecoder(ReadContext& context, const Leaf& leaf, const ColumnChunk& chunk);
+
+  PageReader& pages() { return pages_; }
+
+  /// Starts on the values of a page, and returns its levels.
+  Page open(const PageHeader& header);
+  /// Passes over `count` values, and returns the picked ones, or else all.
+  VectorPtr read(size_t count, const std::optional<Picks>& picks = std::nullopt);
+  void skip(size_t count);
+
+  /// Spreads what read() gave over the set bits of `present`. The other rows are NULL.
+  VectorPtr add_nulls(const VectorPtr& values, const Buffer& present, size_t num_rows);
+
+ private:
+  void load_dictionary();
+  void open_plain(Buffer values);
+  size_t count_values(const PageHeader& header, const Page& page) const;
+  VectorPtr read_codes(size_t count, const std::optional<Picks>& picks);
+  MutableVectorPtr read_plain(size_t count, const std::optional<Picks>& picks);
+  MutableVectorPtr read_fixed(size_t count, const std::optional<Picks>& picks);
+  MutableVectorPtr read_byte_arrays(size_t count, const std::optional<Picks>& picks);
+  const VectorPtr& dictionary_with_null();
+
+  ReadContext& context_;
+  const Leaf& leaf_;
+  PageReader pages_;
+  /// Gains a last entry that is NULL when the first row needs one.
+  VectorPtr dictionary_;
+  size_t dictionary_size_ = 0;
+
+  Buffer page_;
+  bool has_codes_ = false;
+  HybridDecoder codes_;
+  ByteReader plain_;
+};
+
+/// The pieces one after another. Those that share a dictionary keep it.
+VectorPtr concatenate(const Type& type, std::span<const VectorPtr> pieces, MemoryPool& pool);
+
+/// For levels of at most `max_level`.
+HybridDecoder level_decoder(const Buffer& levels, uint32_t max_level);
+
+}  // namespace quern::parquet

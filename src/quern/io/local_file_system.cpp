@@ -1,0 +1,164 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "quern/base/error.h"
+#include "quern/io/file_system.h"
+
+namespace quern {
+namespace {
+
+[[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
+  fail(ErrorCode::kIo, "Cannot {} \"{}\": {}", action, path, std::generic_category().message(errno));
+}
+
+/// The path as the system takes it, with a leading ~ replaced.
+std::string resolve(const std::string& path) {
+  if (path.find('\0') != std::string::npos) fail(ErrorCode::kIo, "A path cannot hold a NUL character");
+  const char* home = path.starts_with("~/") ? std::getenv("HOME") : nullptr;
+  return home != nullptr ? home + path.substr(1) : path;
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+class LocalFile final : public File {
+ public:
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  explicit LocalFile(const std::string& path)
+      : descriptor_(::open(resolve(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    struct stat status {};
+    if (descriptor_.number() < 0 || ::fstat(descriptor_.number(), &status) != 0) fail_with_errno("open", path);
+    if (!S_ISREG(status.st_mode)) fail(ErrorCode::kIo, "Cannot open \"{}\": it is not a regular file", path);
+    const auto modified = static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
+    info_ = {path, static_cast<uint64_t>(status.st_size), static_cast<int64_t>(modified), status.st_ino};
+  }
+
+  const FileInfo& info() const override { return info_; }
+
+  void read_at(uint64_t offset, std::span<uint8_t> bytes) const override {
+    while (!bytes.empty()) {
+      const ssize_t count = ::pread(descriptor_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) fail_with_errno("read", info_.path);
+      if (count == 0) fail(ErrorCode::kIo, "Cannot read \"{}\": it ends before byte {}", info_.path, offset);
+      bytes = bytes.subspan(count);
+      offset += count;
+    }
+  }
+
+ private:
+  Descriptor descriptor_;
+  FileInfo info_;
+};
+
+enum class Kind : uint8_t { kMissing, kFile, kFolder };
+
+Kind kind_of(const std::string& path, bool follows_links = true) {
+  struct stat status {};
+  if ((follows_links ? ::stat : ::lstat)(path.c_str(), &status) != 0) return Kind::kMissing;
+  return S_ISDIR(status.st_mode) ? Kind::kFolder : Kind::kFile;
+}
+
+/// The names in `folder`, which is empty or ends in a slash, that match `pattern`.
+std::vector<std::string> list_folder(const std::string& folder, const std::string& pattern) {
+  const auto close = [](DIR* listing) { ::closedir(listing); };
+  const std::unique_ptr<DIR, decltype(close)> listing(::opendir(folder.empty() ? "." : folder.c_str()), close);
+  if (!listing) {
+    if (errno == ENOENT || errno == ENOTDIR) return {};
+    fail_with_errno("list", folder);  // Passing over it would lose rows unnoticed.
+  }
+  std::vector<std::string> names;
+  while (const dirent* entry = ::readdir(listing.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != ".." && ::fnmatch(pattern.c_str(), entry->d_name, FNM_PERIOD) == 0) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+/// Adds the folders below those given. Links are not followed, since they can form a loop.
+void add_descendants(std::vector<std::string>& folders) {
+  for (size_t i = 0; i < folders.size(); ++i) {
+    for (const std::string& name : list_folder(folders[i], "*")) {
+      if (kind_of(folders[i] + name, false) == Kind::kFolder) folders.push_back(folders[i] + name + '/');
+    }
+  }
+}
+
+void sort_distinct(std::vector<std::string>& paths) {
+  std::sort(paths.begin(), paths.end());
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+}
+
+std::vector<std::string> files_among(std::vector<std::string> paths) {
+  std::erase_if(paths, [](const std::string& path) { return kind_of(path) != Kind::kFile; });
+  sort_distinct(paths);
+  return paths;
+}
+
+/// The paths that one more part of a pattern leads to, each followed by `suffix`.
+std::vector<std::string> match_part(std::vector<std::string> folders, const std::string& part, const char* suffix) {
+  if (part == "**") {
+    add_descendants(folders);
+    sort_distinct(folders);
+    return *suffix == '/' ? folders : match_part(std::move(folders), "*", suffix);
+  }
+  std::vector<std::string> paths;
+  for (const std::string& folder : folders) {
+    if (part.find_first_of("*?[") == std::string::npos) {
+      paths.push_back(folder + part + suffix);
+    } else {
+      for (const std::string& name : list_folder(folder, part)) paths.push_back(folder + name + suffix);
+    }
+  }
+  return paths;
+}
+
+class LocalFileSystem final : public FileSystem {
+ public:
+  std::unique_ptr<File> open(const std::string& path) const override { return std::make_unique<LocalFile>(path); }
+
+  bool is_folder(const std::string& path) const override { return kind_of(resolve(path)) == Kind::kFolder; }
+
+  std::vector<std::string> glob(const std::string& given) const override {
+    const std::string pattern = resolve(given);
+    if (kind_of(pattern) == Kind::kFile) return {pattern};
+    std::vector<std::string> paths{""};
+    for (size_t begin = 0; begin <= pattern.size();) {
+      const size_t end = std::min(pattern.find('/', begin), pattern.size());
+      paths = match_part(std::move(paths), pattern.substr(begin, end - begin), end < pattern.size() ? "/" : "");
+      begin = end + 1;
+    }
+    return files_among(std::move(paths));
+  }
+
+  std::vector<std::string> list_below(const std::string& folder) const override {
+    return files_among(match_part({resolve(folder) + (folder.ends_with('/') ? "" : "/")}, "**", ""));
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const FileSystem> make_local_file_system() { return std::make_shared<LocalFileSystem>(); }
+
+}  // namespace quern

@@ -1,0 +1,24 @@
+// io/snappy.h: snappy decoding that is not bound by latency.
+//
+// One element after another is slow: each tag's place follows from the tag before, and many copies read what was only
+// just written. Quern has two ways around that (io/snappy/decoders.h), and leaves to libsnappy what suits neither.
+// No input makes them read or write outside the memory that they are given.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace quern::snappy {
+
+/// Bytes after the output that the decoder uses as scratch.
+inline constexpr size_t kOutputSlack = 1280;
+
+/// Returns false unless `input` is a valid stream of exactly output.size() bytes.
+[[nodiscard]] bool decompress(std::span<const uint8_t> input, std::span<uint8_t> output);
+
+/// The data inside `input`, if the stream is one literal of `size` bytes and so needs no decoding.
+std::optional<std::span<const uint8_t>> as_literal(std::span<const uint8_t> input, size_t size);
+
+}  // namespace quern::snappy

@@ -1,0 +1,251 @@
+// Decodes in two steps that alternate. SIMD code parses 64-byte windows of input into moves; then a loop of four
+// instructions carries out each move. Parsing needs permutes across 64 bytes, which only AVX-512 VBMI has and Highway
+// does not offer, so this file uses intrinsics.
+#include "quern/io/snappy.h"
+#include "quern/io/snappy/decoders.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#define QUERN_VBMI gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")
+
+namespace quern::snappy {
+namespace {
+
+constexpr size_t kWindow = 64;
+constexpr size_t kWindowElements = 32;
+constexpr size_t kWindowsPerRound = 16;
+constexpr size_t kMaxMoves = kWindowsPerRound * kWindowElements;
+static_assert(kMaxCopy + (kWindowsPerRound + 2) * kWindow <= kOutputSlack);
+
+template <typename Lane, typename Make>
+constexpr std::array<Lane, kWindow / sizeof(Lane)> make_lanes(Make make) {
+  std::array<Lane, kWindow / sizeof(Lane)> lanes{};
+  for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = static_cast<Lane>(make(i));
+  return lanes;
+}
+
+constexpr auto kByteIndex = make_lanes<uint8_t>([](size_t i) { return i; });
+constexpr auto kWordIndex = make_lanes<uint16_t>([](size_t i) { return i; });
+constexpr auto kCopySizes = make_lanes<uint8_t>([](size_t i) { return i % 4 == 3 ? 0 : header_size(i % 4); });
+
+/// A round's elements. Positions count from the start of the output; literals are staged in its slack.
+struct Moves {
+  size_t count = 0;
+  size_t num_hard = 0;
+  std::array<int32_t, kMaxMoves + kWindowElements> from;
+  std::array<int32_t, kMaxMoves + kWindowElements> to;
+  /// The moves that are longer than kShort or overlap themselves, rising.
+  std::array<uint16_t, kMaxMoves + kWindowElements> hard;
+};
+
+/// Up to 32 elements, one in each 16-bit lane.
+struct Elements {
+  __m512i start;  ///< In the window.
+  __m512i length;
+  __m512i offset;
+  __mmask32 present;
+  __mmask32 is_copy;
+};
+
+[[QUERN_VBMI]] __m512i bytes_of(size_t value) { return _mm512_set1_epi8(static_cast<char>(value)); }
+[[QUERN_VBMI]] __m512i words_of(size_t value) { return _mm512_set1_epi16(static_cast<int16_t>(value)); }
+[[QUERN_VBMI]] __m512i ints_of(size_t value) { return _mm512_set1_epi32(static_cast<int32_t>(value)); }
+[[QUERN_VBMI]] __m512i widen_lower(__m512i words) { return _mm512_cvtepu16_epi32(_mm512_castsi512_si256(words)); }
+[[QUERN_VBMI]] __m512i widen_upper(__m512i words) { return _mm512_cvtepu16_epi32(_mm512_extracti64x4_epi64(words, 1)); }
+[[QUERN_VBMI]] uint32_t first_int(__m512i lanes) { return _mm_cvtsi128_si32(_mm512_castsi512_si128(lanes)); }
+
+/// Lane i gets lane i - distance, or zero.
+[[QUERN_VBMI]] __m512i shift_words(__m512i words, size_t distance) {
+  const __m512i index = _mm512_sub_epi16(_mm512_loadu_si512(kWordIndex.data()), words_of(distance));
+  return _mm512_maskz_permutexvar_epi16(~0U << distance, index, words);
+}
+
+/// Follows the chain of elements from `entry` by pointer doubling. Both bytes of lane i get the start of element i, and
+/// `entry` becomes the chain's end: past the window, or on an element of a rare kind.
+[[QUERN_VBMI, gnu::always_inline]] inline __m512i find_starts(__m512i window, __m512i& entry) {
+  const __m512i index = _mm512_loadu_si512(kByteIndex.data());
+  const __m512i beyond = _mm512_add_epi8(index, bytes_of(kWindow));
+  const __m512i kind = _mm512_and_si512(window, bytes_of(3));
+  const __m512i upper = _mm512_and_si512(_mm512_srli_epi16(window, 2), bytes_of(63));
+  const __mmask64 literal = _mm512_testn_epi8_mask(kind, kind);
+  const __m512i literal_size = _mm512_maskz_add_epi8(_mm512_cmplt_epu8_mask(upper, bytes_of(60)), upper, bytes_of(2));
+  const __m512i copy_size = _mm512_shuffle_epi8(_mm512_loadu_si512(kCopySizes.data()), kind);
+  __m512i jump = _mm512_add_epi8(index, _mm512_mask_blend_epi8(literal, copy_size, literal_size));
+  __m512i starts = entry;
+  constexpr std::array<uint32_t, 5> kLanesWithBit{0xaaaaaaaa, 0xcccccccc, 0xf0f0f0f0, 0xff00ff00, 0xffff0000};
+#pragma GCC unroll 5
+  for (const uint32_t lanes : kLanesWithBit) {
+    starts = _mm512_mask_blend_epi16(lanes, starts, _mm512_permutex2var_epi8(jump, starts, beyond));
+    jump = _mm512_permutex2var_epi8(jump, jump, beyond);
+  }
+  entry = _mm512_permutex2var_epi8(jump, entry, beyond);
+  return starts;
+}
+
+[[QUERN_VBMI, gnu::always_inline]] inline Elements parse_elements(__m512i window, __m512i next_window, __m512i starts,
+                                                                  __m512i end) {
+  const __m512i tag = _mm512_and_si512(_mm512_permutexvar_epi8(starts, window), words_of(0xff));
+  const __m512i trailer = _mm512_permutex2var_epi8(window, _mm512_add_epi16(starts, words_of(0x0201)), next_window);
+  const __m512i upper = _mm512_srli_epi16(tag, 2);
+  const __mmask32 present = _mm512_cmpneq_epu16_mask(starts, end);
+  const __mmask32 near = _mm512_test_epi16_mask(tag, words_of(1));
+  const __m512i length = _mm512_mask_add_epi16(_mm512_add_epi16(upper, words_of(1)), near,
+                                               _mm512_and_si512(upper, words_of(7)), words_of(4));
+  const __m512i near_offset = _mm512_or_si512(_mm512_and_si512(trailer, words_of(0xff)),
+                                              _mm512_and_si512(_mm512_slli_epi16(tag, 3), words_of(0x700)));
+  return {.start = _mm512_and_si512(starts, words_of(0xff)),
+          .length = _mm512_maskz_mov_epi16(present, length),
+          .offset = _mm512_mask_blend_epi16(near, trailer, near_offset),
+          .present = present,
+          .is_copy = _mm512_mask_test_epi16_mask(present, tag, words_of(3))};
+}
+
+[[QUERN_VBMI, gnu::always_inline]] inline __m512i running_sums(__m512i words) {
+  words = _mm512_add_epi16(words, _mm512_slli_epi64(words, 16));
+  words = _mm512_add_epi16(words, _mm512_slli_epi64(words, 32));
+  __m512i totals = _mm512_shuffle_epi8(words, _mm512_set4_epi32(0x0f0e0f0e, 0x0f0e0f0e, 0x07060706, 0x07060706));
+  const __m512i zero = _mm512_setzero_si512();
+  words = _mm512_sub_epi16(words, totals);
+  totals = _mm512_add_epi16(totals, _mm512_alignr_epi64(totals, zero, 7));
+  totals = _mm512_add_epi16(totals, _mm512_alignr_epi64(totals, zero, 6));
+  totals = _mm512_add_epi16(totals, _mm512_alignr_epi64(totals, zero, 4));
+  return _mm512_add_epi16(words, totals);
+}
+
+/// In sorted numbers, each copy repeats the one before the last literal, and would wait for that one's store.
+/// Points all of such a chain at the source of its first link.
+[[QUERN_VBMI, gnu::always_inline]] inline void shorten_chains(const Elements& elements, __mmask32 hard,
+                                                              __m512i& from_lower, __m512i& from_upper) {
+  constexpr int kWorthwhile = 4;
+  const __m512i link_length = shift_words(elements.length, 2);
+  const __m512i link_distance = _mm512_add_epi16(link_length, shift_words(elements.length, 1));
+  __mmask32 linked = _mm512_mask_cmpeq_epu16_mask(elements.is_copy, elements.offset, link_distance);
+  if (std::popcount(linked) < kWorthwhile) return;
+  linked = _mm512_mask_cmple_epu16_mask(linked & ~(hard << 2), elements.length, link_length);
+  const __m512i index = _mm512_loadu_si512(kWordIndex.data());
+  __m512i first = _mm512_mask_sub_epi16(index, linked, index, words_of(2));
+  for (int step = 0; step < 4; ++step) first = _mm512_permutexvar_epi16(first, first);
+  from_upper = _mm512_permutex2var_epi32(from_lower, widen_upper(first), from_upper);
+  from_lower = _mm512_permutexvar_epi32(widen_lower(first), from_lower);
+}
+
+/// Parses whole windows, advancing the lane, until the round is full or an element of a rare kind comes.
+/// Returns false if a move would leave the output.
+[[QUERN_VBMI]] bool parse_round(Lane& lane, size_t num_windows, uint8_t* output, Moves& moves) {
+  const uint8_t* in = lane.in;
+  size_t staged = lane.out_end + kMaxCopy;
+  size_t count = 0;
+  size_t num_hard = 0;
+  size_t consumed = 0;
+  __m512i out = ints_of(lane.out);
+  __m512i entry = _mm512_setzero_si512();
+  __m512i any_from = _mm512_setzero_si512();
+  __m512i window = _mm512_loadu_si512(in);
+  _mm512_storeu_si512(output + staged, window);
+  for (size_t i = 0; i < num_windows; ++i, staged += kWindow) {
+    const __m512i next_window = _mm512_loadu_si512(in + (i + 1) * kWindow);
+    _mm512_storeu_si512(output + staged + kWindow, next_window);
+    const __m512i starts = find_starts(window, entry);
+    const Elements elements = parse_elements(window, next_window, starts, entry);
+    const __m512i ends = running_sums(elements.length);
+    const __m512i begins = _mm512_sub_epi16(ends, elements.length);
+    const __m512i to_lower = _mm512_add_epi32(out, widen_lower(begins));
+    const __m512i to_upper = _mm512_add_epi32(out, widen_upper(begins));
+    out = _mm512_add_epi32(out, _mm512_maskz_permutexvar_epi16(0x55555555, words_of(kWindowElements - 1), ends));
+
+    // A literal's source is the staged window's end less a distance, so that one subtraction serves both kinds.
+    const __m512i staged_end = ints_of(staged + 2 * kWindow);
+    const __m512i distance = _mm512_mask_blend_epi16(
+        elements.is_copy, _mm512_sub_epi16(words_of(2 * kWindow - 1), elements.start), elements.offset);
+    __m512i from_lower = _mm512_sub_epi32(
+        _mm512_mask_blend_epi32(static_cast<__mmask16>(elements.is_copy), staged_end, to_lower), widen_lower(distance));
+    __m512i from_upper =
+        _mm512_sub_epi32(_mm512_mask_blend_epi32(static_cast<__mmask16>(elements.is_copy >> 16), staged_end, to_upper),
+                         widen_upper(distance));
+    any_from = _mm512_or_si512(any_from, _mm512_or_si512(from_lower, from_upper));
+
+    const __mmask32 hard = _mm512_cmpgt_epu16_mask(elements.length, _mm512_min_epu16(distance, words_of(kShort)));
+    const __m512i numbers = _mm512_add_epi16(_mm512_loadu_si512(kWordIndex.data()), words_of(count));
+    _mm512_storeu_si512(&moves.hard[num_hard], _mm512_maskz_compress_epi16(hard, numbers));
+    num_hard += std::popcount(hard);
+    shorten_chains(elements, hard, from_lower, from_upper);
+    _mm512_storeu_si512(&moves.from[count], from_lower);
+    _mm512_storeu_si512(&moves.from[count + kWindowElements / 2], from_upper);
+    _mm512_storeu_si512(&moves.to[count], to_lower);
+    _mm512_storeu_si512(&moves.to[count + kWindowElements / 2], to_upper);
+    count += std::popcount(elements.present);
+
+    const size_t end = first_int(entry) & 0xff;
+    consumed = i * kWindow + end;
+    if (end < kWindow) break;
+    entry = _mm512_sub_epi8(entry, bytes_of(kWindow));
+    window = next_window;
+  }
+  lane.in += consumed;
+  lane.out = first_int(out);
+  moves.count = count;
+  moves.num_hard = num_hard;
+  moves.to[count] = static_cast<int32_t>(lane.out);
+  return lane.out <= lane.out_end && _mm512_cmplt_epi32_mask(any_from, _mm512_setzero_si512()) == 0;
+}
+
+void run_short_moves(const Moves& moves, size_t begin, size_t end, uint8_t* output) {
+#pragma GCC unroll 4
+  for (size_t i = begin; i < end; ++i) move_bytes<kShort>(output + moves.to[i], output + moves.from[i]);
+}
+
+bool run_moves(const Moves& moves, uint8_t* output) {
+  size_t next = 0;
+  for (const size_t hard : std::span(moves.hard).first(moves.num_hard)) {
+    run_short_moves(moves, next, hard, output);
+    next = hard + 1;
+    const int32_t from = moves.from[hard];
+    const int32_t to = moves.to[hard];
+    if (from == to) return false;
+    if (static_cast<uint32_t>(to - from) >= kMaxCopy) {  // Staged literals too: they lie ahead.
+      move_bytes<kMaxCopy>(output + to, output + from);
+    } else {
+      copy_long(output + to, to - from, moves.to[next] - to);
+    }
+  }
+  run_short_moves(moves, next, moves.count, output);
+  return true;
+}
+
+}  // namespace
+
+bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> output) {
+  constexpr size_t kMaxOutput = size_t{1} << 30;  // Positions must fit signed 32-bit lanes.
+  constexpr size_t kWorthHandingOver = size_t{1} << 17;
+  if (!__builtin_cpu_supports("avx512vbmi") || !__builtin_cpu_supports("avx512vbmi2")) return false;
+  if (output.size() > kMaxOutput) return false;
+  Lane lane{elements.data(), elements.data() + elements.size(), 0, 0, output.size()};
+  Moves moves;
+  while (static_cast<size_t>(lane.in_end - lane.in) >= 2 * kWindow) {
+    if (header_size(*lane.in) > 1 && (is_literal(*lane.in) || *lane.in % 4 == 3)) {
+      if (!step_carefully(lane, output.data())) return false;
+      continue;
+    }
+    const bool is_first = lane.out == 0;
+    const size_t num_windows = std::min(kWindowsPerRound, (lane.in_end - lane.in) / kWindow - 1);
+    if (!parse_round(lane, num_windows, output.data(), moves)) return false;
+    // Where many copies overlap themselves, each waits for the one before, and only lanes help.
+    if (is_first && output.size() > kWorthHandingOver && moves.num_hard > kMaxMoves / 8) return false;
+    if (!run_moves(moves, output.data())) return false;
+  }
+  return finish_carefully(lane, output.data());
+}
+
+}  // namespace quern::snappy
+
+#else
+
+bool quern::snappy::decode_by_windows(std::span<const uint8_t>, std::span<uint8_t>) { return false; }
+
+#endif
