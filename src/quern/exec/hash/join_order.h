@@ -1,0 +1,88 @@
+// exec/hash/join_order.h: answers inequalities between the sides of a join without trying every pair.
+//
+// The rows of each group are sorted by one operand of the build, so each bound on it is a binary search. A bound on a
+// second operand, as in `x BETWEEN low AND high`, is answered by a tree of maxima that skips the rows that fail it. So
+// a probe row costs a logarithm for each of its matches. It only narrows: the join still tests its conditions. Threads:
+// immutable once the steps of its build have run.
+#pragma once
+
+#include <atomic>
+
+#include "quern/exec/hash/join_codes.h"
+#include "quern/exec/hash/join_rows.h"
+#include "quern/exec/hash/join_steps.h"
+
+namespace quern {
+
+/// `build` < `probe`, or <=, > or >=.
+struct JoinBound {
+  ExprPtr build;
+  Role comparison = Role::kLess;
+  ExprPtr probe;
+
+  bool is_upper() const { return comparison == Role::kLess || comparison == Role::kLessEqual; }
+  bool is_strict() const { return comparison == Role::kLess || comparison == Role::kGreater; }
+};
+
+struct JoinOrderSpec {
+  std::vector<JoinBound> bounds;  // The first `num_sorted` have one build operand, and at most one follows.
+  size_t num_sorted = 0;
+  /// Whether only the row nearest to the one bound is wanted. The answer is then exact.
+  bool nearest_only = false;
+
+  /// Picks the bounds that narrow the most.
+  static JoinOrderSpec choose(std::vector<JoinBound> bounds);
+};
+
+/// The places in a table's members that may match one probe row.
+struct Candidates {
+  uint32_t probe_row = 0;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+};
+
+class JoinOrder {
+ public:
+  /// Adds the steps that sort `members` within each group. `spec`, `starts` and `members` must outlive it.
+  JoinOrder(const JoinOrderSpec& spec, const JoinRows& rows, Rows starts, std::span<uint32_t> members,
+            const EvalOptions& options, JoinSteps& steps, MemoryPool& pool);
+
+  /// False if an operand failed on some row. That row may never be paired, so the error is the conditions' to raise.
+  bool is_usable() const { return !has_failed_; }
+  bool has_tree() const { return !tree_.empty(); }
+
+  /// Narrows whole groups by the probe's operands, one column for each bound. If there is a tree, also writes what
+  /// next_passing() needs for each probe row.
+  void narrow(const Batch& operands, std::span<Candidates> candidates, uint64_t* thresholds, MemoryPool& pool) const;
+  /// The first place from `begin` that passes the last bound, or one at or past `end`.
+  size_t next_passing(size_t begin, size_t end, uint64_t threshold) const;
+
+ private:
+  /// One operand of the build, for each row.
+  struct Operand {
+    std::optional<OrderCoder> coder;
+    PoolArray<uint64_t> codes;
+    PoolArray<uint8_t> is_null;
+  };
+
+  void compute(const ExprPtr& expr, Operand& operand, const JoinRows& rows, const EvalOptions& options,
+               MemoryPool& pool);
+  void sort_groups(size_t begin, size_t end, MemoryPool& pool);
+  void plant_tree(MemoryPool& pool);
+  void search(const JoinBound& bound, const uint64_t* codes, std::span<Candidates> candidates) const;
+
+  const JoinOrderSpec& spec_;
+  Rows starts_;
+  std::span<uint32_t> members_;
+  Operand sorted_;
+  Operand second_;
+  PoolArray<uint64_t> codes_;        // Of the sorted operand, for each place.
+  PoolArray<uint32_t> first_value_;  // For the first place of each group: that of its first row without a NULL.
+  std::vector<PoolArray<uint64_t>> tree_;
+  std::atomic<bool> has_failed_ = false;
+};
+
+/// Whether the error is that of some row's value, and not of the query's resources.
+bool is_row_error(const Error& error);
+
+}  // namespace quern

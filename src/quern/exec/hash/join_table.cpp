@@ -1,0 +1,118 @@
+#include "quern/exec/hash/join_table.h"
+
+#include <numeric>
+
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+/// Below this many rows for a key, testing them all is as quick as a search.
+constexpr size_t kMinRowsToOrder = 16;
+/// Each owner reads the group of every row, so more of them gain little.
+constexpr size_t kMaxOwners = 8;
+
+/// Calls visit(row, group), in order, for the rows whose groups fall to `owner`. No two owners share a group, so they
+/// need no atomics, however skewed the keys are.
+template <typename Visit>
+void for_each_owned(Rows group_of_row, size_t num_groups, size_t owner, size_t num_owners, Visit visit) {
+  const size_t first = num_groups * owner / num_owners;
+  const size_t num_owned = num_groups * (owner + 1) / num_owners - first;
+  uint32_t owned[JoinSteps::kChunkRows];
+  for (size_t base = 0; base < group_of_row.size(); base += std::size(owned)) {
+    size_t count = 0;
+    for (size_t row = base, end = std::min(base + std::size(owned), group_of_row.size()); row < end; ++row) {
+      owned[count] = static_cast<uint32_t>(row);
+      count += group_of_row[row] - first < num_owned;
+    }
+    for (size_t i = 0; i < count; ++i) visit(owned[i], group_of_row[owned[i]]);
+  }
+}
+
+}  // namespace
+
+JoinTable::JoinTable(const JoinTableSpec& spec, const JoinRows& rows, const EvalOptions& options, JoinSteps& steps,
+                     MemoryPool& pool)
+    : index_(JoinIndex::build(spec.index, rows, steps, pool)), group_of_row_(pool), starts_(pool), members_(pool) {
+  steps.then([&, this](MemoryPool& pool) { choose_shape(spec, rows, options, steps, pool); });
+  steps.then([this](MemoryPool&) { index_->end_build(); });
+}
+
+void JoinTable::choose_shape(const JoinTableSpec& spec, const JoinRows& rows, const EvalOptions& options,
+                             JoinSteps& steps, MemoryPool& pool) {
+  const bool is_unique = index_->num_keys() == index_->num_rows();
+  if (is_empty() || spec.need == JoinNeed::kPresence || (spec.need == JoinNeed::kCount && is_unique)) return;
+  const size_t num_groups = index_->number_groups(pool);
+  if (is_unique && !spec.order.nearest_only) return list_unique_rows(rows.size(), num_groups, steps);
+
+  const bool has_large_groups = index_->num_rows() >= kMinRowsToOrder * index_->num_keys();
+  group_of_row_.resize(rows.size());
+  steps.for_each_chunk(rows.size(), [this](size_t begin, size_t count, MemoryPool& pool) {
+    index_->groups_of_rows(begin, count, group_of_row_.data() + begin, pool);
+  });
+  list_groups(rows.size(), num_groups, steps);
+  if (spec.order.bounds.empty()) return;
+  steps.then([&, this, num_groups, has_large_groups](MemoryPool& pool) {
+    const auto is_large = [](uint32_t start, uint32_t end) { return end - start >= kMinRowsToOrder * kMinRowsToOrder; };
+    const Rows starts(starts_.data(), num_groups + 1);
+    if (!spec.order.nearest_only && !has_large_groups &&
+        std::adjacent_find(starts.begin(), starts.end(), is_large) == starts.end())
+      return;
+    order_ = std::make_unique<JoinOrder>(spec.order, rows, starts, members_, options, steps, pool);
+  });
+}
+
+void JoinTable::list_unique_rows(size_t num_rows, size_t num_groups, JoinSteps& steps) {
+  shape_ = Shape::kUnique;
+  if (index_->numbers_groups_by_row()) return;
+  members_.resize(num_groups + 1);
+  const bool has_gaps = num_groups > index_->num_keys();
+  std::fill(members_.begin() + (has_gaps ? 0 : num_groups), members_.end(), kNoRow);
+  is_permuted_ = has_gaps;
+  steps.for_each_chunk(num_rows, [this](size_t begin, size_t count, MemoryPool& pool) {
+    uint32_t groups[JoinSteps::kChunkRows];
+    index_->groups_of_rows(begin, count, groups, pool);
+    uint32_t* members = members_.data();
+    bool is_permuted = false;
+    for (size_t i = 0; i < count; ++i) {
+      if (groups[i] != kNoRow) members[groups[i]] = static_cast<uint32_t>(begin + i);
+      is_permuted |= groups[i] != begin + i;
+    }
+    if (is_permuted) is_permuted_.store(true, std::memory_order_relaxed);
+  });
+  steps.then([this](MemoryPool&) {
+    if (!is_permuted_) members_.release();
+  });
+}
+
+void JoinTable::list_groups(size_t num_rows, size_t num_groups, JoinSteps& steps) {
+  shape_ = Shape::kGroups;
+  const bool is_shared = steps.is_shared(std::min(num_rows, num_groups * JoinSteps::kChunkRows));
+  const size_t num_owners = is_shared ? std::min(steps.threads(), kMaxOwners) : 1;
+  // Counts go two places up, so that after summing and filling, each group's start is in its own place.
+  starts_.assign(num_groups + 2, 0);
+  members_.resize(index_->num_rows());
+  steps.for_each_job(num_owners, [=, this](size_t owner, MemoryPool&) {
+    uint32_t* counts = starts_.data() + 2;
+    for_each_owned(group_of_row_, num_groups, owner, num_owners,
+                   [counts](uint32_t, uint32_t group) { ++counts[group]; });
+  });
+  steps.then([this](MemoryPool&) { std::partial_sum(starts_.begin(), starts_.end(), starts_.begin()); });
+  steps.for_each_job(num_owners, [=, this](size_t owner, MemoryPool&) {
+    uint32_t* ends = starts_.data() + 1;
+    uint32_t* members = members_.data();
+    for_each_owned(group_of_row_, num_groups, owner, num_owners,
+                   [ends, members](uint32_t row, uint32_t group) { members[ends[group]++] = row; });
+  });
+  steps.then([this](MemoryPool&) { group_of_row_.release(); });
+}
+
+void JoinTable::find(const Batch& keys, uint32_t* found, MemoryPool& pool) const {
+  index_->find(keys, found, pool);
+  if (shape_ == Shape::kGroups || members_.empty()) return;
+  const uint32_t* members = members_.data();
+  const auto no_group = static_cast<uint32_t>(members_.size() - 1);
+  for (size_t i = 0, size = keys.size; i < size; ++i) found[i] = members[std::min(found[i], no_group)];
+}
+
+}  // namespace quern

@@ -1,0 +1,264 @@
+#include "quern/exec/operators/join.h"
+
+#include "quern/exec/operators/join_probe.h"
+#include "quern/exec/operators/join_sideways.h"
+
+namespace quern {
+namespace {
+
+bool is_inequality(Role role) { return role >= Role::kLess && role <= Role::kGreaterEqual; }
+
+/// The comparison that means the same with its operands swapped.
+Role mirrored(Role role) {
+  switch (role) {
+    case Role::kLess:
+      return Role::kGreater;
+    case Role::kLessEqual:
+      return Role::kGreaterEqual;
+    case Role::kGreater:
+      return Role::kLess;
+    case Role::kGreaterEqual:
+      return Role::kLessEqual;
+    default:
+      return role;
+  }
+}
+
+/// Whether equal values of the type cannot be told apart, as 0.0 and -0.0 can.
+bool equal_means_same(const Type& type) { return type.is_stored_as_integer() || type.storage() == Storage::kString; }
+
+bool flags_right_rows(JoinType type) {
+  return type == JoinType::kRight || type == JoinType::kFull || type == JoinType::kRightSemi ||
+         type == JoinType::kRightAnti;
+}
+
+MatchGoal goal_of(JoinType type) {
+  if (type == JoinType::kSemi || type == JoinType::kAnti || type == JoinType::kMark) return MatchGoal::kProbeRows;
+  return type == JoinType::kRightSemi || type == JoinType::kRightAnti ? MatchGoal::kBuildRows : MatchGoal::kAllPairs;
+}
+
+std::vector<ExprPtr> all_conjuncts(const std::vector<ExprPtr>& conditions) {
+  std::vector<ExprPtr> all;
+  for (const ExprPtr& condition : conditions) {
+    for (ExprPtr& term : conjuncts(condition)) all.push_back(std::move(term));
+  }
+  return all;
+}
+
+/// Works out what one join stores, builds and gives, and then adds its operators.
+class JoinLowering {
+ public:
+  JoinLowering(const PlanNode& node, JoinType type, const Demand& demand, Lowering& lowering)
+      : node_(node),
+        type_(type),
+        demand_(demand),
+        lowering_(lowering),
+        left_ids_(ids_of(left())),
+        right_ids_(ids_of(right())) {
+    for (const Column& column : node.output) {
+      if (demand.columns.contains(column.id)) output_.insert(column.id);
+    }
+    build_.flags_rows = flags_right_rows(type);
+  }
+
+  /// Rows match if all conditions hold and, given an inequality, the right row is the nearest that passes it.
+  void match_on(const std::vector<ExprPtr>& conditions, const ExprPtr& nearest_by = nullptr) {
+    const JoinConditions split = split_join_conditions(all_conjuncts(conditions), left(), right());
+    keys_ = split.keys;
+    const bool has_payload = store_output();
+    rule_ = add_table(split);
+    JoinTableSpec& table = build_.tables.front();
+    if (has_payload || build_.flags_rows || nearest_by) table.need = JoinNeed::kRows;
+    if (!nearest_by) return;
+    if (!split.residual.empty())
+      fail(ErrorCode::kNotSupported, "An ASOF join takes one inequality, and else only equalities between its sides");
+    store_columns_of(*nearest_by);
+    table.order = {{{nearest_by->args[1], mirrored(nearest_by->role()), nearest_by->args[0]}}, 1, true};
+  }
+
+  /// Adds the tables that tell whether `membership` is NULL for some pair that passes the conditions.
+  void find_unknowns(const std::vector<ExprPtr>& conditions, const ExprPtr& membership) {
+    const JoinConditions split = split_join_conditions(all_conjuncts(conditions), left(), right());
+    const std::vector<JoinBound> comparisons = null_passing_comparisons(membership);
+    // One comparison is NULL just if an operand is, so then no pair need be tested.
+    const ExprPtr test = comparisons.size() == 1 ? nullptr : membership;
+    unknown_ = {.for_doubtful = add_table(split, test)};
+    if (comparisons.empty()) return;
+    unknown_->for_others = add_table(split, test);
+    for (const JoinBound& comparison : comparisons) {
+      unknown_->probe_operands.push_back(comparison.probe);
+      build_.tables.back().index.only_rows_null_in.push_back(store(comparison.build));
+    }
+  }
+
+  Stream finish(const Column* mark = nullptr) {
+    RoutedFilters filters =
+        route_filters(demand_.filters, node_, type_, keys_, build_.tables.front().order.nearest_only);
+    if (lowering_.options().sideways_filters && !keeps_unmatched_left(type_)) add_own_filters(filters.left);
+    const std::shared_ptr<const JoinBuild> build = close_build(std::move(filters.right));
+
+    ColumnSet read = node_.columns_read();
+    read.insert(output_.begin(), output_.end());
+    Stream stream = lowering_.lower(*node_.inputs[0], {ids_of(columns_among(left(), read)), std::move(filters.left)});
+    PairColumns output(output_, stream.columns, build->spec().columns);
+    for (const JoinKey& key : aliases_)
+      output.add_alias(key.right->column, position_of(stream.columns, key.left->column.id));
+    Schema columns = output.schema();
+    if (mark != nullptr) columns.push_back(*mark);
+
+    const auto spec = std::make_shared<const JoinProbeSpec>(
+        JoinProbeSpec{type_, stream.columns, std::move(rule_), std::move(unknown_), std::move(output), build});
+    stream.add(node_, make_join_probe(spec), std::move(columns));
+    if (build->spec().flags_rows) stream.branches.push_back({{&node_, make_join_remainder(spec)}, {}});
+    return stream;
+  }
+
+ private:
+  const Schema& left() const { return node_.inputs[0]->output; }
+  const Schema& right() const { return node_.inputs[1]->output; }
+
+  /// The position in the build's rows of an expression over the right side.
+  size_t store(const ExprPtr& expr) {
+    const auto is_same = [&](const ExprPtr& other) { return other->hash == expr->hash && same_expr(*other, *expr); };
+    const size_t position = std::find_if(stored_.begin(), stored_.end(), is_same) - stored_.begin();
+    if (position < stored_.size()) return position;
+    stored_.push_back(expr);
+    build_.columns.push_back(expr->is_column() ? expr->column : Column{0, expr->type, {}});
+    return position;
+  }
+
+  void store_columns_of(const Expr& expr) {
+    for (const Column& column : columns_among(right(), columns_of(expr))) store(make_column(column));
+  }
+
+  /// Stores the right columns that are given, but for those that a left key stands in for. Returns whether it did any.
+  bool store_output() {
+    for (const JoinKey& key : keys_) {
+      const bool is_alias = key.left->is_column() && key.right->is_column() && equal_means_same(key.left->type);
+      if (type_ == JoinType::kInner && is_alias && output_.erase(key.right->column.id) > 0) aliases_.push_back(key);
+    }
+    const Schema payload = columns_among(right(), output_);
+    for (const Column& column : payload) store(make_column(column));
+    return !payload.empty();
+  }
+
+  /// The condition as a comparison of the right side with the left, if it is one.
+  std::optional<JoinBound> as_comparison(const Expr& condition) const {
+    const Role role = condition.role();
+    if (condition.is_volatile || (role != Role::kEqual && role != Role::kNotEqual && !is_inequality(role)))
+      return std::nullopt;
+    const auto reads_only = [&](size_t arg, const ColumnSet& side) {
+      const ColumnSet read = columns_of(*condition.args[arg]);
+      return std::includes(side.begin(), side.end(), read.begin(), read.end());
+    };
+    if (reads_only(0, right_ids_) && reads_only(1, left_ids_))
+      return JoinBound{condition.args[0], role, condition.args[1]};
+    if (reads_only(1, right_ids_) && reads_only(0, left_ids_))
+      return JoinBound{condition.args[1], mirrored(role), condition.args[0]};
+    return std::nullopt;
+  }
+
+  /// The terms of a test that can be NULL only through a NULL operand; none for any other test.
+  std::vector<JoinBound> null_passing_comparisons(const ExprPtr& test) const {
+    std::vector<JoinBound> comparisons;
+    for (const ExprPtr& term : conjuncts(test)) {
+      const std::optional<JoinBound> comparison = as_comparison(*term);
+      if (!comparison) return {};
+      comparisons.push_back(*comparison);
+    }
+    return comparisons;
+  }
+
+  std::vector<JoinBound> bounds_among(const std::vector<ExprPtr>& conditions) const {
+    std::vector<JoinBound> bounds;
+    for (const ExprPtr& condition : conditions) {
+      const std::optional<JoinBound> bound =
+          is_inequality(condition->role()) ? as_comparison(*condition) : std::nullopt;
+      if (bound && bound->build->reads_columns && bound->probe->reads_columns) bounds.push_back(*bound);
+    }
+    return bounds;
+  }
+
+  MatchRule add_table(const JoinConditions& conditions, const ExprPtr& unknown = nullptr) {
+    const MatchGoal goal = goal_of(type_);
+    MatchRule rule{
+        build_.tables.size(), goal, goal == MatchGoal::kProbeRows || keeps_unmatched_left(type_), {}, nullptr, unknown};
+    JoinTableSpec table{.need = goal == MatchGoal::kProbeRows ? JoinNeed::kPresence : JoinNeed::kCount,
+                        .order = JoinOrderSpec::choose(bounds_among(conditions.residual))};
+    for (const JoinKey& key : conditions.keys) {
+      rule.probe_keys.push_back(key.left);
+      table.index.keys.push_back({store(key.right), key.nulls_match});
+    }
+    if (!conditions.residual.empty()) rule.residual = make_and(conditions.residual);
+    for (const ExprPtr& test : {rule.residual, rule.unknown}) {
+      if (!test) continue;
+      store_columns_of(*test);
+      table.need = JoinNeed::kRows;
+    }
+    build_.tables.push_back(std::move(table));
+    return rule;
+  }
+
+  void add_own_filters(std::vector<SidewaysFilter>& filters) {
+    constexpr double kMaxBloomRows = 1 << 24;
+    const auto max_bloom_rows = static_cast<size_t>(std::clamp(node_.inputs[0]->estimated_rows.value_or(kMaxBloomRows),
+                                                               double{JoinSteps::kJobRows}, kMaxBloomRows));
+    const auto add = [&](const Column& column, JoinIndexSpec::Key key, std::optional<JoinBound> bound) {
+      const auto target = std::make_shared<DynamicFilter>();
+      filters.push_back({column.id, target});
+      build_.filters.push_back({target, column.type, key, std::move(bound), max_bloom_rows});
+    };
+    const JoinTableSpec& table = build_.tables.front();
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      if (const Column* column = filterable_column(*keys_[i].left)) add(*column, table.index.keys[i], std::nullopt);
+    }
+    for (const JoinBound& bound : table.order.bounds) {
+      if (bound.probe->is_column() && !bound.probe->type.is_nested()) add(bound.probe->column, {}, bound);
+    }
+  }
+
+  std::shared_ptr<const JoinBuild> close_build(std::vector<SidewaysFilter> filters) {
+    Demand demand{{}, std::move(filters)};
+    for (const ExprPtr& expr : stored_) collect_columns(*expr, demand.columns);
+    Stream stream = lowering_.lower(*node_.inputs[1], demand);
+    project(stream, node_, stored_);
+    const auto build = std::make_shared<JoinBuild>(std::move(build_), lowering_.options().threads);
+    lowering_.close(std::move(stream), node_, build);
+    return build;
+  }
+
+  const PlanNode& node_;
+  JoinType type_;
+  const Demand& demand_;
+  Lowering& lowering_;
+  ColumnSet left_ids_;
+  ColumnSet right_ids_;
+  ColumnSet output_;  // The demanded columns, without the aliases.
+  std::vector<JoinKey> keys_;
+  std::vector<JoinKey> aliases_;
+  std::vector<ExprPtr> stored_;
+  JoinBuildSpec build_;
+  MatchRule rule_;
+  std::optional<UnknownRules> unknown_;
+};
+
+}  // namespace
+
+Stream lower_join(const Join& join, const Demand& demand, Lowering& lowering) {
+  if (join.is_dependent) fail(ErrorCode::kNotSupported, "A dependent join must be unnested before it can run");
+  const auto lowered =
+      std::make_unique<JoinLowering>(join, join.type, demand, lowering);  // Keeps deep plans off the stack.
+  std::vector<ExprPtr> conditions = join.conditions;
+  if (join.membership) conditions.push_back(join.membership);
+  lowered->match_on(conditions);
+  if (join.membership && join.type != JoinType::kSemi) lowered->find_unknowns(join.conditions, join.membership);
+  return lowered->finish(join.type == JoinType::kMark ? &join.mark : nullptr);
+}
+
+Stream lower_as_of_join(const AsOfJoin& join, const Demand& demand, Lowering& lowering) {
+  JoinLowering lowered(join, join.keeps_unmatched ? JoinType::kLeft : JoinType::kInner, demand, lowering);
+  lowered.match_on(join.conditions, join.inequality);
+  return lowered.finish();
+}
+
+}  // namespace quern

@@ -1,0 +1,62 @@
+#include "quern/exec/operators/join_columns.h"
+
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+bool is_each_row_once(const uint32_t* rows, size_t count, size_t batch_size) {
+  if (count != batch_size) return false;
+  uint32_t differences = 0;
+  for (uint32_t i = 0; i < count; ++i) differences |= rows[i] ^ i;
+  return differences == 0;
+}
+
+}  // namespace
+
+PairColumns::PairColumns(const ColumnSet& wanted, const Schema& probe, const Schema& build) {
+  const auto add_side = [&](const Schema& side, std::vector<size_t>& positions) {
+    for (size_t position = 0; position < side.size(); ++position) {
+      if (!wanted.contains(side[position].id)) continue;
+      schema_.push_back(side[position]);
+      positions.push_back(position);
+    }
+  };
+  add_side(probe, probe_columns_);
+  add_side(build, build_columns_);
+}
+
+void PairColumns::add_alias(const Column& column, size_t probe_position) {
+  schema_.insert(schema_.begin(), column);
+  probe_columns_.insert(probe_columns_.begin(), probe_position);
+}
+
+Batch PairColumns::of_probe(const Batch& probe) const {
+  Batch batch{probe.size, {}};
+  batch.columns.reserve(schema_.size() + 1);
+  for (const size_t position : probe_columns_) batch.columns.push_back(probe.columns[position]);
+  return batch;
+}
+
+Batch PairColumns::of_probe(const Batch& probe, const Buffer& rows, size_t count, bool are_reused,
+                            MemoryPool& pool) const {
+  Batch batch = of_probe(probe);
+  const uint32_t* positions = rows.as<uint32_t>();
+  if (is_each_row_once(positions, count, probe.size)) return batch;
+  if (!are_reused) return take_lazily(batch, rows, count, pool);
+  for (VectorPtr& column : batch.columns) column = VectorPtr(load(column));
+  if (positions[0] != positions[count - 1]) return take_lazily(batch, rows, count, pool);
+  for (VectorPtr& column : batch.columns)
+    column = Vector::constant(flatten(take(column, {positions, 1}, pool), pool), count);
+  batch.size = count;
+  return batch;
+}
+
+void PairColumns::add_build(Batch& batch, const JoinBuild& build, const Buffer& numbers, bool has_missing,
+                            MemoryPool& pool) const {
+  for (const size_t column : build_columns_) {
+    batch.columns.push_back(build.rows().view(column, numbers, batch.size, has_missing, pool));
+  }
+}
+
+}  // namespace quern
