@@ -1,6 +1,7 @@
 #include "quern/functions/builtins.h"
 
 #include "quern/expr/function_registry.h"
+#include "quern/functions/aggregate/aggregate_functions.h"
 #include "quern/functions/scalar/scalar_functions.h"
 
 namespace quern {
@@ -8,6 +9,7 @@ namespace quern {
 void register_builtins(FunctionRegistry& registry) {
   // One line for each family.
   register_scalar_functions(registry);
+  register_aggregate_functions(registry);
 }
 
 }  // namespace quern

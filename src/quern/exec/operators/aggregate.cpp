@@ -1,0 +1,378 @@
+#include "quern/exec/operators/aggregate.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "quern/exec/operators/aggregate_sink.h"
+#include "quern/expr/state/ordered.h"
+
+namespace quern {
+namespace {
+
+using Operand = GroupingCall::Operand;
+using Positions = std::vector<size_t>;
+
+Positions count_from(size_t first, size_t count) {
+  Positions positions(count);
+  std::iota(positions.begin(), positions.end(), first);
+  return positions;
+}
+
+/// Where `value` is, after adding it if it was not there.
+size_t find_or_add(Positions& values, size_t value) {
+  const size_t position = std::find(values.begin(), values.end(), value) - values.begin();
+  if (position == values.size()) values.push_back(value);
+  return position;
+}
+
+/// Picks columns and adds constant ones.
+class Arrange final : public TransformFactory {
+ public:
+  explicit Arrange(std::vector<Operand> columns) : columns_(std::move(columns)) {}
+
+  std::unique_ptr<Transform> make(const OperatorContext& context) override {
+    return std::make_unique<Operator>(columns_, context.pool);
+  }
+
+ private:
+  class Operator final : public Transform {
+   public:
+    Operator(const std::vector<Operand>& columns, MemoryPool& pool) : columns_(columns), pool_(pool) {}
+
+    void push(Batch batch) override {
+      output_ = Batch{batch.size};
+      for (const Operand& column : columns_) {
+        const Value* constant = std::get_if<Value>(&column);
+        output_->columns.push_back(constant != nullptr ? Vector::constant(*constant, batch.size, pool_)
+                                                       : batch.columns[std::get<size_t>(column)]);
+      }
+    }
+    std::optional<Batch> pull() override { return std::exchange(output_, std::nullopt); }
+
+   private:
+    const std::vector<Operand>& columns_;
+    MemoryPool& pool_;
+    std::optional<Batch> output_;
+  };
+
+  std::vector<Operand> columns_;
+};
+
+/// The grouping by `keys` that makes `calls`, whose positions are all in a stream of the given types.
+GroupingInput make_grouping(const std::vector<Type>& types, Positions keys, std::vector<GroupingCall> calls,
+                            Grouping options) {
+  Grouping grouping = std::move(options);
+  grouping.num_keys = keys.size();
+  Positions columns = std::move(keys);
+  for (GroupingCall& call : calls) {
+    for (Operand& operand : call.operands) {
+      if (auto* position = std::get_if<size_t>(&operand)) *position = find_or_add(columns, *position);
+    }
+    if (call.filter) call.filter = find_or_add(columns, *call.filter);
+  }
+  for (const size_t position : columns) {
+    grouping.row_types.push_back(position == GroupingInput::kOrdinal ? TypeId::kUBigInt : types[position]);
+  }
+  grouping.calls = std::move(calls);
+  return {std::move(columns), std::make_shared<GroupStore>(std::move(grouping))};
+}
+
+/// The call that merges the states of `call`, which it expects at the end of a stream whose types it extends.
+GroupingCall merging(const GroupingCall& call, std::vector<Type>& types) {
+  GroupingCall merger{.make_accumulator = call.make_accumulator, .takes_states = true};
+  const MemoryPoolPtr pool = MemoryPool::make_root();
+  for (Type& type : call.make_accumulator(*pool)->state_types()) {
+    merger.operands.emplace_back(types.size());
+    types.push_back(std::move(type));
+  }
+  return merger;
+}
+
+class AggregateLowering {
+ public:
+  AggregateLowering(const Aggregate& node, Lowering& lowering) : node_(node), lowering_(lowering) {}
+
+  Stream lower(const Demand& demand) {
+    Stream input = lower_input(demand);
+    const size_t num_keys = node_.keys.size();
+    sets_ = node_.grouping_sets.empty() ? std::vector<Positions>{count_from(0, num_keys)} : node_.grouping_sets;
+    for (Positions& set : sets_) {
+      std::sort(set.begin(), set.end());
+      set.erase(std::unique(set.begin(), set.end()), set.end());
+    }
+    output_.branches.resize(sets_.size());
+    if (std::find(is_distinct_.begin(), is_distinct_.end(), true) != is_distinct_.end()) {
+      group_in_two_levels(std::move(input));
+    } else {
+      find_parents();
+      group_children(kInput, std::move(input), input_types_, key_positions_, calls_);
+    }
+    return std::move(output_);
+  }
+
+ private:
+  static constexpr size_t kInput = ~size_t{0};
+
+  /// Gives a stream of every expression that the keys and the demanded calls read.
+  Stream lower_input(const Demand& demand) {
+    std::vector<const AggregateCall*> demanded;
+    Demand below;
+    for (const Assignment& key : node_.keys) {
+      collect_columns(*key.expr, below.columns);
+      key_positions_.push_back(position_of(key.expr));
+      output_.columns.push_back(key.column);
+    }
+    if (node_.grouping_sets.empty()) {
+      below.filters = filters_below(node_.keys, demand.filters);
+    } else {
+      output_.columns.push_back(node_.set_index);
+    }
+    for (const AggregateCall& call : node_.aggregates) {
+      if (!demand.columns.contains(call.column.id)) continue;
+      demanded.push_back(&call);
+      for (const ExprPtr& arg : call.args) collect_columns(*arg, below.columns);
+      for (const SortKey& key : call.order_by) collect_columns(*key.expr, below.columns);
+      if (call.filter) collect_columns(*call.filter, below.columns);
+    }
+    Stream input = lowering_.lower(*node_.input(), below);
+    has_one_driver_ = lowering_.options().threads == 1 && input.branches.size() == 1;
+    for (const AggregateCall* call : demanded) add_call(*call);
+    project(input, node_, exprs_);
+    compact(input, node_);
+    return input;
+  }
+
+  size_t position_of(const ExprPtr& expr) {
+    const auto is_same = [&](const ExprPtr& known) { return known->hash == expr->hash && same_expr(*known, *expr); };
+    const auto found = expr->is_volatile ? exprs_.end() : std::find_if(exprs_.begin(), exprs_.end(), is_same);
+    if (found != exprs_.end()) return found - exprs_.begin();
+    exprs_.push_back(expr);
+    input_types_.push_back(expr->type);
+    return exprs_.size() - 1;
+  }
+
+  Operand operand_of(const ExprPtr& expr, const ExprPtr& filter) {
+    if (expr->is_constant()) return expr->value;
+    if (!filter || !expr->can_fail) return position_of(expr);
+    return position_of(
+        make_expr({ExprKind::kCase, expr->type, {filter, expr, make_constant(Value::null(expr->type))}}));
+  }
+
+  void add_call(const AggregateCall& call) {
+    const AggregateFunction& function = *call.function;
+    const bool is_distinct = call.distinct && !function.ignores_duplicates && !call.args.empty();
+    GroupingCall lowered;
+    std::vector<Type> types;
+    std::vector<Direction> directions;
+    const auto add_operand = [&](const ExprPtr& expr) {
+      lowered.operands.push_back(operand_of(expr, call.filter));
+      types.push_back(expr->type);
+    };
+    if (function.depends_on_order) {
+      for (const SortKey& key : call.order_by) {
+        add_operand(key.expr);
+        directions.push_back({key.descending, key.nulls_first});
+      }
+      // What settles the order beyond ORDER BY, so that the result does not depend on how the work was shared.
+      if (is_distinct) {
+        add_operand(call.args.front());
+        directions.emplace_back();
+      } else if (function.role != AggregateRole::kAnyValue && has_one_driver_) {
+        keeps_order_ = true;
+      } else if (function.role != AggregateRole::kAnyValue) {
+        lowered.operands.emplace_back(GroupingInput::kOrdinal);
+        types.emplace_back(TypeId::kUBigInt);
+        directions.emplace_back();
+      }
+    }
+    for (const ExprPtr& arg : call.args) add_operand(arg);
+    if (is_distinct && call.args.front()->is_constant()) {  // The first level needs a key.
+      lowered.operands[directions.size()] = position_of(call.args.front());
+    }
+    if (call.filter) lowered.filter = position_of(call.filter);
+    lowered.make_accumulator = [function = call.function, types, directions,
+                                options = lowering_.options().eval](MemoryPool& pool) {
+      return directions.empty() ? function->make_accumulator(options, pool)
+                                : make_ordered_accumulator(*function, types, directions, options, pool);
+    };
+    calls_.push_back(std::move(lowered));
+    is_distinct_.push_back(is_distinct);
+    output_.columns.push_back(call.column);
+  }
+
+  /// `positions` says where each of the node's keys is.
+  Positions keys_of(size_t set, const Positions& positions) const {
+    Positions keys;
+    for (const size_t key : sets_[set]) keys.push_back(positions[key]);
+    return keys;
+  }
+
+  Branch read(const std::shared_ptr<GroupStore>& store, std::vector<Operand> columns) const {
+    return {{&node_, store}, {{&node_, std::make_shared<Arrange>(std::move(columns))}}};
+  }
+
+  /// Makes a store of the set's results a branch of the output.
+  void give(size_t set, const std::shared_ptr<GroupStore>& store) {
+    output_.branches[set] = {{&node_, store}};
+    if (node_.grouping_sets.empty()) return;
+    std::vector<Operand> columns;
+    for (const Assignment& key : node_.keys) columns.emplace_back(Value::null(key.column.type));
+    for (size_t i = 0; i < sets_[set].size(); ++i) columns[sets_[set][i]] = i;
+    columns.emplace_back(Value::integer(static_cast<int32_t>(set)));
+    for (size_t i = 0; i < calls_.size(); ++i) columns.emplace_back(sets_[set].size() + i);
+    output_.branches[set] = read(store, std::move(columns));
+  }
+
+  void close(std::vector<Branch> branches, const std::vector<Type>& types, std::vector<GroupingInput> groupings) {
+    Schema columns;
+    for (const Type& type : types) columns.push_back({.type = type});
+    lowering_.close({std::move(columns), std::move(branches)}, node_, make_aggregate_sink(std::move(groupings)));
+  }
+
+  /// A set's parent is the smallest set that has all its keys and more.
+  void find_parents() {
+    parents_.assign(sets_.size(), kInput);
+    for (size_t set = 0; set < sets_.size() && !keeps_order_; ++set) {
+      for (size_t other = 0; other < sets_.size(); ++other) {
+        const Positions& keys = sets_[other];
+        if (keys.size() > sets_[set].size() && (parents_[set] == kInput || keys.size() < sets_[parents_[set]].size()) &&
+            std::includes(keys.begin(), keys.end(), sets_[set].begin(), sets_[set].end())) {
+          parents_[set] = other;
+        }
+      }
+    }
+  }
+
+  /// Computes the sets below `parent` from the input or the parent's states, whichever `stream` is.
+  void group_children(size_t parent, Stream stream, const std::vector<Type>& types, const Positions& key_positions,
+                      const std::vector<GroupingCall>& calls) {
+    std::vector<GroupingInput> groupings;
+    std::vector<std::pair<size_t, std::shared_ptr<GroupStore>>> inner_sets;
+    for (size_t set = 0; set < sets_.size(); ++set) {
+      if (parents_[set] != parent && set != parent) continue;
+      const bool is_inner = set != parent && std::find(parents_.begin(), parents_.end(), set) != parents_.end();
+      groupings.push_back(
+          make_grouping(types, keys_of(set, key_positions), calls,
+                        {.gives_states = is_inner, .is_merged = set == parent, .keeps_order = keeps_order_}));
+      is_inner ? void(inner_sets.emplace_back(set, groupings.back().store)) : give(set, groupings.back().store);
+    }
+    close(std::move(stream.branches), types, std::move(groupings));
+
+    for (const auto& [set, store] : inner_sets) {
+      std::vector<Type> state_types;
+      Positions positions(node_.keys.size());
+      for (const size_t key : sets_[set]) {
+        positions[key] = state_types.size();
+        state_types.push_back(node_.keys[key].column.type);
+      }
+      std::vector<GroupingCall> mergers;
+      for (const GroupingCall& call : calls_) mergers.push_back(merging(call, state_types));
+      group_children(set, Stream::from(node_, store, {}), state_types, positions, mergers);
+    }
+  }
+
+  static Positions columns_read(const GroupingCall& call) {
+    Positions columns;
+    for (const Operand& operand : call.operands) {
+      if (const auto* position = std::get_if<size_t>(&operand)) find_or_add(columns, *position);
+    }
+    if (call.filter) find_or_add(columns, *call.filter);
+    return columns;
+  }
+
+  /// The first level has, for each set, a grouping for the plain calls and one for each list of DISTINCT operands.
+  void group_in_two_levels(Stream input) {
+    std::vector<GroupingCall> plain_calls;
+    std::vector<Positions> operand_lists;
+    for (size_t i = 0; i < calls_.size(); ++i) {
+      if (!is_distinct_[i]) {
+        plain_calls.push_back(calls_[i]);
+      } else if (std::count(operand_lists.begin(), operand_lists.end(), columns_read(calls_[i])) == 0) {
+        operand_lists.push_back(columns_read(calls_[i]));
+      }
+    }
+    std::vector<GroupingInput> groupings;
+    std::vector<std::vector<std::shared_ptr<GroupStore>>> stores(sets_.size());
+    for (size_t set = 0; set < sets_.size(); ++set) {
+      for (const Positions& operands : operand_lists) {
+        Positions keys = keys_of(set, key_positions_);
+        keys.insert(keys.end(), operands.begin(), operands.end());
+        groupings.push_back(make_grouping(input_types_, std::move(keys), {}, {}));
+        stores[set].push_back(groupings.back().store);
+      }
+      if (plain_calls.empty()) continue;
+      groupings.push_back(make_grouping(input_types_, keys_of(set, key_positions_), plain_calls,
+                                        {.gives_states = true, .keeps_order = keeps_order_}));
+      stores[set].push_back(groupings.back().store);
+    }
+    close(std::move(input.branches), input_types_, std::move(groupings));
+    for (size_t set = 0; set < sets_.size(); ++set) group_second_level(set, operand_lists, stores[set]);
+  }
+
+  /// Each store of the first level is a branch, in which the columns of the others are NULL, their filters included.
+  void group_second_level(size_t set, const std::vector<Positions>& operand_lists,
+                          const std::vector<std::shared_ptr<GroupStore>>& stores) {
+    const size_t num_keys = sets_[set].size();
+    std::vector<Type> types;
+    for (const size_t key : sets_[set]) types.push_back(node_.keys[key].column.type);
+    std::vector<GroupingCall> calls(calls_.size());
+    Positions starts;  // Of each store's columns, which end with one that is true in its own branch.
+    for (size_t store = 0; store < stores.size(); ++store) {
+      starts.push_back(types.size());
+      const bool is_plain = store == operand_lists.size();
+      Positions operands = is_plain ? Positions() : operand_lists[store];
+      for (const size_t position : operands) types.push_back(input_types_[position]);
+      Positions served;
+      for (size_t i = 0; i < calls_.size(); ++i) {
+        if (is_distinct_[i] == is_plain || (!is_plain && columns_read(calls_[i]) != operands)) continue;
+        served.push_back(i);
+        calls[i] = is_plain ? merging(calls_[i], types) : calls_[i];
+        if (is_plain) continue;
+        for (Operand& operand : calls[i].operands) {
+          if (auto* position = std::get_if<size_t>(&operand))
+            *position = starts.back() + find_or_add(operands, *position);
+        }
+        if (calls[i].filter) calls[i].filter = starts.back() + find_or_add(operands, *calls[i].filter);
+      }
+      for (const size_t i : served) {
+        if (!calls[i].filter && stores.size() > 1) calls[i].filter = types.size();
+      }
+      types.emplace_back(TypeId::kBoolean);
+    }
+    starts.push_back(types.size());
+
+    std::vector<Branch> branches;
+    for (size_t store = 0; store < stores.size(); ++store) {
+      std::vector<Operand> columns;
+      for (const Type& type : types) columns.emplace_back(Value::null(type));
+      for (size_t key = 0; key < num_keys; ++key) columns[key] = key;
+      for (size_t i = starts[store]; i + 1 < starts[store + 1]; ++i) columns[i] = num_keys + i - starts[store];
+      columns[starts[store + 1] - 1] = Value::boolean(true);
+      branches.push_back(read(stores[store], std::move(columns)));
+    }
+    GroupingInput grouping = make_grouping(types, count_from(0, num_keys), std::move(calls), {});
+    give(set, grouping.store);
+    close(std::move(branches), types, {std::move(grouping)});
+  }
+
+  const Aggregate& node_;
+  Lowering& lowering_;
+  std::vector<ExprPtr> exprs_;  // The columns of the input, as projected.
+  std::vector<Type> input_types_;
+  Positions key_positions_;
+  std::vector<GroupingCall> calls_;  // The demanded ones, over the input.
+  std::vector<bool> is_distinct_;
+  bool has_one_driver_ = false;
+  bool keeps_order_ = false;
+  std::vector<Positions> sets_;  // Of the node's keys, rising.
+  Positions parents_;
+  Stream output_;
+};
+
+}  // namespace
+
+Stream lower_aggregate(const Aggregate& node, const Demand& demand, Lowering& lowering) {
+  return AggregateLowering(node, lowering).lower(demand);
+}
+
+}  // namespace quern

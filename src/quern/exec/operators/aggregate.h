@@ -1,0 +1,14 @@
+// exec/operators/aggregate.h: GROUP BY, DISTINCT and grouping sets, as one or more levels of plain groupings.
+//
+// A DISTINCT call reads the output of a grouping by the keys and its arguments. Where one grouping set holds all of
+// another's keys, the smaller set merges the larger one's states instead of reading the input.
+#pragma once
+
+#include "quern/exec/lowering.h"
+#include "quern/plan/aggregate_nodes.h"
+
+namespace quern {
+
+Stream lower_aggregate(const Aggregate& node, const Demand& demand, Lowering& lowering);
+
+}  // namespace quern

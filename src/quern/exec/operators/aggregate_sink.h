@@ -1,0 +1,25 @@
+// exec/operators/aggregate_sink.h: feeds one stream to several groupings.
+//
+// For each, a driver aggregates into a table of its own for as long as that pays. While a key keeps rising, it sets the
+// table aside as a chunk now and then. It empties a table that has grown large into partitions, and sends rows straight
+// there while they hardly ever meet a known group.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "quern/exec/operators/aggregate_store.h"
+
+namespace quern {
+
+struct GroupingInput {
+  /// Stands for a UBIGINT that rises with the position of the row in the stream.
+  static constexpr size_t kOrdinal = ~size_t{0};
+
+  std::vector<size_t> columns;  // For each column of the grouping's rows, its position in the stream.
+  std::shared_ptr<GroupStore> store;
+};
+
+std::shared_ptr<SinkFactory> make_aggregate_sink(std::vector<GroupingInput> inputs);
+
+}  // namespace quern

@@ -1,0 +1,77 @@
+#include "quern/expr/state/best_row.h"
+
+#include "quern/expr/state/columns.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+
+BestRow::BestRow(std::vector<Type> types, std::vector<Direction> directions, bool later_wins, MemoryPool& pool)
+    : directions_(std::move(directions)), later_wins_(later_wins), pool_(pool), has_row_(pool), challengers_(pool) {
+  for (Type& type : types) columns_.emplace_back(std::move(type), pool);
+}
+
+void BestRow::resize(size_t num_groups) {
+  for (ValueSlots& column : columns_) column.resize(num_groups);
+  has_row_.resize(num_groups, 0);
+  challengers_.resize(num_groups, kNoRow);
+}
+
+void BestRow::clear() {
+  for (ValueSlots& column : columns_) column.clear();
+  has_row_.clear();
+  challengers_.clear();
+}
+
+void BestRow::offer(const RowGroups& groups, Columns columns) {
+  const RowOrder order(columns.first(directions_.size()), directions_, pool_);
+  const int worst_winning_order = later_wins_ ? 0 : 1;  // Of the earlier row against the later one.
+  PoolArray<uint32_t> challenged(pool_, groups.size());
+  size_t num_challenged = 0;
+  for (uint32_t row = 0; row < groups.size(); ++row) {
+    uint32_t& challenger = challengers_[groups.ids[row]];
+    if (challenger == kNoRow) {
+      challenged[num_challenged++] = groups.ids[row];
+      challenger = row;
+    } else if (order.compare(challenger, row) >= worst_winning_order) {
+      challenger = row;
+    }
+  }
+
+  PoolArray<uint32_t> winners(pool_, num_challenged);
+  size_t num_winners = 0;
+  for (size_t i = 0; i < num_challenged; ++i) {
+    const uint32_t group = challenged[i];
+    const uint32_t row = std::exchange(challengers_[group], kNoRow);
+    if (has_row_[group] != 0 && order.compare(columns_, group, row) < worst_winning_order) continue;
+    has_row_[group] = 1;
+    challenged[num_winners] = group;
+    winners[num_winners++] = row;
+  }
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    columns_[i].assign({challenged.data(), num_winners}, columns[i], {winners.data(), num_winners});
+  }
+}
+
+void BestRow::offer_unless_null(const VectorPtr& tested, const RowGroups& groups, Columns columns) {
+  without_nulls(tested, groups, columns, pool_, [this](const RowGroups& kept, Columns rows) { offer(kept, rows); });
+}
+
+void BestRow::merge(const RowGroups& groups, Columns states) {
+  offer_unless_null(states.back(), groups, states.first(columns_.size()));
+}
+
+std::vector<VectorPtr> BestRow::states(size_t begin, size_t count) {
+  std::vector<VectorPtr> states;
+  for (const ValueSlots& column : columns_) states.push_back(column.read(begin, count));
+  states.push_back(make_presence(has_row_.data() + begin, count, pool_));
+  return states;
+}
+
+std::vector<Type> BestRow::state_types() const {
+  std::vector<Type> types;
+  for (const ValueSlots& column : columns_) types.push_back(column.type());
+  types.emplace_back(TypeId::kBoolean);
+  return types;
+}
+
+}  // namespace quern

@@ -1,0 +1,45 @@
+// expr/state/collector.h: the base of accumulators that need all of a group's values, such as list and median.
+//
+// Its state is the list of those values, in the order in which they came.
+#pragma once
+
+#include "quern/expr/accumulator.h"
+#include "quern/vector/vector_builder.h"
+
+namespace quern {
+
+class Collector : public Accumulator {
+ public:
+  Collector(const Type& element, bool skips_nulls, MemoryPool& pool);
+
+  void resize(size_t num_groups) override;
+  void clear() override;
+  /// Collects the first argument.
+  void update(const RowGroups& groups, Columns args) override;
+  void merge(const RowGroups& groups, Columns states) override;
+  std::vector<VectorPtr> states(size_t begin, size_t count) override { return {lists(begin, count)}; }
+  std::vector<Type> state_types() const override { return {list_type_}; }
+  bool keeps_rows() const override { return true; }
+
+ protected:
+  /// A list, never NULL, for each of the groups. The lists lie end to end in a flat vector that holds nothing else.
+  MutableVectorPtr lists(size_t begin, size_t count);
+  MemoryPool& pool() const { return pool_; }
+
+ private:
+  void reopen(size_t num_added);
+  void sort_by_group();
+
+  Type list_type_;
+  bool skips_nulls_;
+  MemoryPool& pool_;
+  size_t num_groups_ = 0;
+  VectorBuilder builder_;
+  PoolArray<uint32_t> group_of_value_;
+  // From a read until the next change:
+  VectorPtr values_;
+  PoolArray<uint32_t> starts_;  // Of each group among the sorted values, and then their end.
+  PoolArray<uint32_t> sorted_;  // Empty if the values came in order of group.
+};
+
+}  // namespace quern

@@ -1,0 +1,56 @@
+// expr/state/columns.h: small steps on vectors that accumulators and group tables share.
+#pragma once
+
+#include "quern/expr/accumulator.h"
+#include "quern/memory/pool_array.h"
+
+namespace quern {
+
+/// What a vector stored as integers holds, as a flat BIGINT vector, with the bounds if they were known.
+/// Null if some value does not fit.
+VectorPtr as_bigint(const VectorPtr& vector, MemoryPool& pool);
+
+/// 0, 1, 2... up to `count`.
+PoolArray<uint32_t> all_rows(size_t count, MemoryPool& pool);
+/// The rows, in any encoding, that are not NULL.
+PoolArray<uint32_t> rows_with_values(const VectorPtr& vector, MemoryPool& pool);
+
+/// A validity bitmap from padded bytes that are zero for NULL. Empty if none is.
+Buffer validity_from_bytes(const uint8_t* is_valid, size_t count, MemoryPool& pool);
+
+/// A BOOLEAN vector that is NULL where those bytes are zero.
+VectorPtr make_presence(const uint8_t* is_present, size_t count, MemoryPool& pool);
+
+/// A STRUCT of the given types, whose fields are named by position.
+Type tuple_type(std::span<const Type> types);
+/// A struct vector without NULLs. Requires at least one field.
+VectorPtr make_tuples(const Type& type, Columns fields, MemoryPool& pool);
+
+/// Some rows of an update, as an update of their own.
+class RowSubset {
+ public:
+  RowSubset(const RowGroups& groups, Columns columns, Rows rows, MemoryPool& pool);
+
+  RowGroups groups() const { return {.ids = ids_}; }
+  Columns columns() const { return columns_; }
+
+ private:
+  PoolArray<uint32_t> ids_;
+  std::vector<VectorPtr> columns_;
+};
+
+/// Calls use(groups, columns) with the rows in which `tested` is not NULL, unless there are none.
+template <typename Use>
+void without_nulls(const VectorPtr& tested, const RowGroups& groups, Columns columns, MemoryPool& pool, Use&& use) {
+  if (tested->may_have_nulls()) {
+    const PoolArray<uint32_t> rows = rows_with_values(tested, pool);
+    if (rows.empty()) return;
+    if (rows.size() < groups.size()) {
+      const RowSubset subset(groups, columns, rows, pool);
+      return use(subset.groups(), subset.columns());
+    }
+  }
+  use(groups, columns);
+}
+
+}  // namespace quern

@@ -1,0 +1,98 @@
+#include "quern/expr/state/ordered.h"
+
+#include "quern/expr/state/best_row.h"
+#include "quern/expr/state/collector.h"
+#include "quern/expr/state/columns.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+/// For functions that read one row, which is all that it keeps.
+class OrderedPick final : public BestRow {
+ public:
+  OrderedPick(std::unique_ptr<Accumulator> inner, bool ignores_nulls, std::vector<Type> types,
+              const std::vector<Direction>& directions, MemoryPool& pool)
+      : BestRow(std::move(types), directions, inner->reads() == Reads::kLastRow, pool),
+        inner_(std::move(inner)),
+        ignores_nulls_(ignores_nulls),
+        num_keys_(directions.size()) {}
+
+  void update(const RowGroups& groups, Columns args) override {
+    ignores_nulls_ ? offer_unless_null(args[num_keys_], groups, args) : offer(groups, args);
+  }
+
+  VectorPtr results(size_t begin, size_t count) override {
+    const std::vector<VectorPtr> rows = states(begin, count);
+    const PoolArray<uint32_t> ids = all_rows(count, pool());
+    inner_->clear();
+    inner_->resize(count);
+    without_nulls(rows.back(), {.ids = ids}, Columns(rows).subspan(num_keys_, rows.size() - num_keys_ - 1), pool(),
+                  [this](const RowGroups& groups, Columns args) { inner_->update(groups, args); });
+    return inner_->results(0, count);
+  }
+
+ private:
+  std::unique_ptr<Accumulator> inner_;
+  bool ignores_nulls_;
+  size_t num_keys_;
+};
+
+class OrderedRows final : public Collector {
+ public:
+  OrderedRows(std::unique_ptr<Accumulator> inner, const Type& row_type, std::vector<Direction> directions,
+              MemoryPool& pool)
+      : Collector(row_type, false, pool),
+        inner_(std::move(inner)),
+        row_type_(row_type),
+        directions_(std::move(directions)) {}
+
+  void update(const RowGroups& groups, Columns args) override {
+    const VectorPtr rows = make_tuples(row_type_, args, pool());
+    Collector::update(groups, {&rows, 1});
+  }
+
+  VectorPtr results(size_t begin, size_t count) override {
+    const VectorPtr groups = lists(begin, count);
+    const Vector& rows = *groups->children()[0];
+    const Columns columns = rows.children();
+    const RowOrder order(columns.first(directions_.size()), directions_, pool());
+    PoolArray<uint32_t> sorted = all_rows(rows.size(), pool());
+    PoolArray<uint32_t> ids(pool(), rows.size());
+    for (uint32_t group = 0; group < count; ++group) {
+      const ListEntry entry = groups->values<ListEntry>()[group];
+      order.sort({sorted.data() + entry.offset, entry.size});
+      std::fill_n(ids.data() + entry.offset, entry.size, group);
+    }
+    inner_->clear();
+    inner_->resize(count);
+    if (!ids.empty()) {
+      std::vector<VectorPtr> args;
+      for (const VectorPtr& column : columns.subspan(directions_.size())) args.push_back(take(column, sorted, pool()));
+      inner_->update({.ids = ids}, args);
+    }
+    return inner_->results(0, count);
+  }
+
+ private:
+  std::unique_ptr<Accumulator> inner_;
+  Type row_type_;
+  std::vector<Direction> directions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_ordered_accumulator(const AggregateFunction& function, std::vector<Type> types,
+                                                      std::vector<Direction> directions, const EvalOptions& options,
+                                                      MemoryPool& pool) {
+  std::unique_ptr<Accumulator> inner = function.make_accumulator(options, pool);
+  if (inner->reads() == Accumulator::Reads::kEveryRow) {
+    return std::make_unique<OrderedRows>(std::move(inner), tuple_type(types), std::move(directions), pool);
+  }
+  if (inner->reads() == Accumulator::Reads::kLastRow) {
+    for (Direction& direction : directions) direction = {!direction.descending, !direction.nulls_first};
+  }
+  return std::make_unique<OrderedPick>(std::move(inner), function.ignores_nulls, std::move(types), directions, pool);
+}
+
+}  // namespace quern

@@ -1,0 +1,200 @@
+#include "quern/expr/state/value_slots.h"
+
+#include "quern/expr/state/columns.h"
+#include "quern/vector/compare.h"
+#include "quern/vector/vector_builder.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+template <typename T>
+int compare_stored(const void* left_address, const void* right_address) {
+  const T& left = *static_cast<const T*>(left_address);
+  const T& right = *static_cast<const T*>(right_address);
+  if constexpr (std::is_same_v<T, StringRef>) {
+    return left.compare(right);
+  } else {
+    return int{is_less(right, left)} - int{is_less(left, right)};
+  }
+}
+
+/// As visit_storage, for code to which integers of one width are all alike.
+template <typename Visitor>
+void visit_equality_storage(Storage storage, Visitor&& visitor) {
+  switch (storage) {
+    case Storage::kFloat:
+      return visitor.template operator()<float>();
+    case Storage::kDouble:
+      return visitor.template operator()<double>();
+    case Storage::kInterval:
+      return visitor.template operator()<Interval>();
+    case Storage::kString:
+      return visitor.template operator()<StringRef>();
+    default:
+      return visit_width(storage_width(storage), visitor);
+  }
+}
+
+}  // namespace
+
+CompareStored pick_comparison(Storage storage) {
+  return visit_storage(storage, []<typename T>() -> CompareStored { return &compare_stored<T>; });
+}
+
+ValueSlots::ValueSlots(Type type, MemoryPool& pool)
+    : type_(std::move(type)),
+      pool_(&pool),
+      width_(type_.is_nested() ? sizeof(Place) : storage_width(type_.storage())),
+      values_(pool),
+      has_value_(pool),
+      text_(pool) {}
+
+void ValueSlots::resize(size_t size) {
+  values_.resize(size * width_, 0);
+  has_value_.resize(size, 0);
+}
+
+void ValueSlots::clear() {
+  resize(0);
+  text_ = Arena(*pool_);
+  text_handle_ = {};
+  chunks_.clear();
+  is_ascii_ = true;
+  stored_ = live_ = 0;
+}
+
+template <typename SlotAt>
+void ValueSlots::store_nested(SlotAt slot_at, const VectorPtr& vector, Rows rows) {
+  VectorBuilder builder(type_, *pool_, rows.size());
+  builder.append(vector, rows);
+  chunks_.push_back(builder.finish());
+  auto* places = reinterpret_cast<Place*>(values_.data());
+  for (uint32_t i = 0; i < rows.size(); ++i) {
+    places[slot_at(i)] = {static_cast<uint32_t>(chunks_.size() - 1), i};
+    has_value_[slot_at(i)] = !chunks_.back()->is_null(i);
+  }
+  stored_ += rows.size();
+}
+
+template <typename SlotAt>
+void ValueSlots::store(SlotAt slot_at, const VectorPtr& vector, Rows rows) {
+  if (type_.is_nested()) return store_nested(slot_at, vector, rows);
+  const size_t count = rows.size();
+  const VectorPtr picked = flatten(take(vector, rows, *pool_), *pool_);
+  uint8_t* has_value = has_value_.data();
+  for (size_t i = 0; i < count; ++i) has_value[slot_at(i)] = 1;
+  if (picked->validity() != nullptr) {
+    for (size_t i = 0; i < count; ++i) has_value[slot_at(i)] = bits::test(picked->validity(), i);
+  }
+  if (type_.storage() == Storage::kString) {
+    is_ascii_ &= picked->is_ascii();
+    auto* strings = reinterpret_cast<StringRef*>(values_.data());
+    for (size_t i = 0; i < count; ++i) {
+      StringRef text = picked->is_null(i) ? StringRef() : picked->values<StringRef>()[i];
+      if (!text.is_inline()) {
+        text.repoint(static_cast<char*>(std::memcpy(text_.allocate(text.size()), text.data(), text.size())));
+        stored_ += text.size();
+      }
+      strings[slot_at(i)] = text;
+    }
+    return;
+  }
+  visit_width(width_, [&]<typename T>() {
+    const uint8_t* from = picked->values_buffer().data();
+    uint8_t* to = values_.data();
+    for (size_t i = 0; i < count; ++i) std::memcpy(to + slot_at(i) * sizeof(T), from + i * sizeof(T), sizeof(T));
+  });
+}
+
+void ValueSlots::append(const VectorPtr& vector, Rows rows) {
+  if (rows.empty()) return;
+  const size_t first = size();
+  values_.resize((first + rows.size()) * width_);
+  has_value_.resize(first + rows.size());
+  store([first](size_t i) { return first + i; }, vector, rows);
+}
+
+void ValueSlots::assign(Rows slots, const VectorPtr& vector, Rows rows) {
+  if (rows.empty()) return;
+  store([slots](size_t i) -> size_t { return slots[i]; }, vector, rows);
+  // The allowance makes the cost of copying what is live a constant share of the cost of storing.
+  const size_t allowance = type_.is_nested() ? size() + 256 : values_.size() + (size_t{1} << 16);
+  if (stored_ > 2 * live_ + allowance) drop_garbage();
+}
+
+void ValueSlots::drop_garbage() {
+  const VectorPtr live = read(0, size());
+  clear();
+  append(live, all_rows(live->size(), *pool_));
+  live_ = stored_;
+}
+
+int ValueSlots::compare(size_t slot, const DecodedVector& vector, size_t row) const {
+  if (type_.is_nested()) {
+    const Place place = values<Place>()[slot];
+    return compare_rows(*chunks_[place.chunk], place.row, vector.base(), vector.index(row));
+  }
+  return visit_storage(type_.storage(),
+                       [&]<typename T>() { return compare_stored<T>(values<T>() + slot, &vector.at<T>(row)); });
+}
+
+void ValueSlots::mark_differences(const DecodedVector& vector, Rows rows, const uint32_t* slot_of_row,
+                                  uint8_t* differs) const {
+  const auto mark = [&, has_value = has_value_.data()](auto is_same) {
+    for (const uint32_t row : rows) {
+      const uint32_t slot = slot_of_row[row];
+      const bool is_null = vector.is_null(row);
+      if (is_null == (has_value[slot] != 0) || (!is_null && !is_same(slot, row))) differs[row] = 1;
+    }
+  };
+  if (type_.is_nested()) return mark([&](size_t slot, size_t row) { return compare(slot, vector, row) == 0; });
+  visit_equality_storage(type_.storage(), [&]<typename T>() {
+    const T* stored = values<T>();
+    if constexpr (std::is_same_v<T, StringRef>) {  // Loads that wait on nothing let the cache misses overlap.
+      for (const uint32_t row : rows) __builtin_prefetch(stored[slot_of_row[row]].data());
+    }
+    mark([&, stored](size_t slot, size_t row) { return is_equal(stored[slot], vector.at<T>(row)); });
+  });
+}
+
+VectorPtr ValueSlots::read(size_t begin, size_t count) const {
+  if (type_.is_nested()) return read_nested(begin, count);
+  MutableVectorPtr result = Vector::flat(type_, count, *pool_);
+  if (count == 0) return result;
+  std::memcpy(result->mutable_values<uint8_t>(), values_.data() + begin * width_, count * width_);
+  result->set_validity(validity_from_bytes(has_value_.data() + begin, count, *pool_));
+  if (type_.storage() == Storage::kString) {
+    const std::vector<Buffer>& chunks = text_.chunks();
+    if (text_handle_.size() != chunks.size()) {
+      text_handle_ = Buffer::wrap(chunks[0].data(), chunks.size(), std::make_shared<const std::vector<Buffer>>(chunks));
+    }
+    if (text_handle_) result->keep_alive(text_handle_);
+    result->set_ascii(is_ascii_);
+  }
+  return result;
+}
+
+VectorPtr ValueSlots::read_nested(size_t begin, size_t count) const {
+  VectorBuilder builder(type_, *pool_, count);
+  const Place* places = values<Place>();
+  for (size_t slot = begin, end = begin + count; slot < end;) {
+    if (!has_value(slot)) {
+      builder.append_nulls(1);
+      ++slot;
+      continue;
+    }
+    const Place first = places[slot];
+    const auto follows = [&](size_t step) {
+      return has_value(slot + step) && places[slot + step].chunk == first.chunk &&
+             places[slot + step].row == first.row + step;
+    };
+    size_t length = 1;
+    while (slot + length < end && follows(length)) ++length;
+    builder.append(chunks_[first.chunk], first.row, length);
+    slot += length;
+  }
+  return builder.finish();
+}
+
+}  // namespace quern

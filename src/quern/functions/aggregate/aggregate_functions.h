@@ -1,0 +1,16 @@
+// functions/aggregate/aggregate_functions.h: the aggregate functions, a family in each file.
+#pragma once
+
+namespace quern {
+
+class FunctionRegistry;
+
+void register_aggregate_functions(FunctionRegistry& registry);
+
+namespace aggregates {
+
+void register_sums(FunctionRegistry& registry);
+void register_picks(FunctionRegistry& registry);
+
+}  // namespace aggregates
+}  // namespace quern

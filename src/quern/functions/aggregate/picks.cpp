@@ -1,0 +1,294 @@
+// Aggregates that pick one of their rows: by its value, by another value or by its position.
+#include "quern/expr/state/best_row.h"
+#include "quern/expr/state/columns.h"
+#include "quern/functions/aggregate/aggregate_functions.h"
+#include "quern/functions/aggregate/binding.h"
+#include "quern/functions/aggregate/totals.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::aggregates {
+namespace {
+
+/// The least or greatest number of each group. Its state is its result.
+class NumberExtreme : public Accumulator {
+ public:
+  NumberExtreme(Type type, bool is_max, MemoryPool& pool)
+      : type_(std::move(type)), is_max_(is_max), pool_(pool), best_(pool), presence_(pool) {}
+
+  /// Those whose values have an image among the 64-bit integers that keeps their order.
+  static bool takes(const Type& type) {
+    return type.is_floating() || (type.is_stored_as_integer() && storage_width(type.storage()) <= sizeof(int64_t));
+  }
+
+  void resize(size_t num_groups) override {
+    best_.resize(num_groups, INT64_MAX);
+    presence_.resize(num_groups);
+  }
+  void clear() override {
+    best_.clear();
+    presence_.clear();
+  }
+
+  void update(const RowGroups& groups, Columns args) override {
+    const VectorPtr flat = flatten(args[0], pool_);
+    presence_.note(groups, flat);
+    PoolArray<int64_t> images(pool_, groups.size());
+    visit([&]<typename T>() {
+      std::transform(flat->values<T>(), flat->values<T>() + flat->size(), images.data(),
+                     [flip = flip()](T value) { return to_image(value) ^ flip; });
+    });
+    if (flat->validity() != nullptr)
+      bits::for_each<false>(flat->validity(), flat->size(), [&](size_t row) { images[row] = INT64_MAX; });
+    keep_least(groups, images.data());
+  }
+  void merge(const RowGroups& groups, Columns states) override { update(groups, states); }
+
+  std::vector<VectorPtr> states(size_t begin, size_t count) override { return {results(begin, count)}; }
+  VectorPtr results(size_t begin, size_t count) override {
+    MutableVectorPtr result = Vector::flat(type_, count, pool_);
+    visit([&]<typename T>() {
+      std::transform(best_.data() + begin, best_.data() + begin + count, result->mutable_values<T>(),
+                     [flip = flip()](int64_t image) { return from_image<T>(image ^ flip); });
+    });
+    result->set_validity(presence_.validity(begin, count));
+    return result;
+  }
+  std::vector<Type> state_types() const override { return {type_}; }
+
+ private:
+  template <typename Visitor>
+  void visit(Visitor&& visitor) const {
+    visit_storage(type_.storage(), [&]<typename T>() {
+      if constexpr (sizeof(T) <= sizeof(int64_t)) visitor.template operator()<T>();
+    });
+  }
+
+  /// Turns the bits of a double into an integer of the same order, and back.
+  static int64_t fold_sign(int64_t bits) { return bits ^ (bits < 0 ? INT64_MAX : 0); }
+
+  template <typename T>
+  static int64_t to_image(T value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return fold_sign(
+          std::bit_cast<int64_t>(value != value ? std::numeric_limits<double>::quiet_NaN() : double{value}));
+    } else {
+      return static_cast<int64_t>(value) ^ (std::is_same_v<T, uint64_t> ? INT64_MIN : 0);
+    }
+  }
+  template <typename T>
+  static T from_image(int64_t image) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return static_cast<T>(std::bit_cast<double>(fold_sign(image)));
+    } else {
+      return static_cast<T>(image ^ (std::is_same_v<T, uint64_t> ? INT64_MIN : 0));
+    }
+  }
+
+  /// The greatest value has the least complement.
+  int64_t flip() const { return is_max_ ? -1 : 0; }
+
+  void keep_least(const RowGroups& groups, const int64_t* images) {
+    constexpr size_t kLongRun = 16;
+    constexpr size_t kFewGroups = 256;
+    int64_t* best = best_.data();
+    const uint32_t* ids = groups.ids.data();
+    if (!groups.run_ends.empty() && groups.run_ends.size() * kLongRun <= groups.size()) {
+      groups.for_each_run([&](uint32_t group, size_t begin, size_t end) {
+        int64_t least = best[group];
+        for (size_t row = begin; row < end; ++row) least = std::min(least, images[row]);
+        best[group] = least;
+      });
+    } else if (best_.size() <= kFewGroups) {  // A new record is rare, and without stores no row waits for another.
+      for (size_t row = 0, size = groups.size(); row < size; ++row) {
+        if (images[row] < best[ids[row]]) best[ids[row]] = images[row];
+      }
+    } else {
+      for (size_t row = 0, size = groups.size(); row < size; ++row) {
+        const int64_t image = images[row];
+        const int64_t known = best[ids[row]];
+        best[ids[row]] = image < known ? image : known;
+      }
+    }
+  }
+
+  Type type_;
+  bool is_max_;
+  MemoryPool& pool_;
+  PoolArray<int64_t> best_;
+  Presence presence_;
+};
+
+/// The least or greatest value of any type.
+class ValueExtreme final : public BestRow {
+ public:
+  ValueExtreme(const Type& type, bool is_max, MemoryPool& pool)
+      : BestRow({type}, {{.descending = is_max}}, false, pool) {}
+
+  void update(const RowGroups& groups, Columns args) override { offer_unless_null(args[0], groups, args); }
+};
+
+/// The first argument where the second is least or greatest.
+class ArgExtreme final : public BestRow {
+ public:
+  ArgExtreme(const Type& value, const Type& key, bool is_max, bool keeps_null, MemoryPool& pool)
+      : BestRow({key, value}, {{.descending = is_max}}, false, pool), keeps_null_(keeps_null) {}
+
+  void update(const RowGroups& groups, Columns args) override {
+    const VectorPtr row[] = {args[1], args[0]};
+    if (keeps_null_) return offer_unless_null(row[0], groups, row);
+    without_nulls(row[1], groups, row, pool(),
+                  [this](const RowGroups& kept, Columns rows) { offer_unless_null(rows[0], kept, rows); });
+  }
+
+ private:
+  bool keeps_null_;
+};
+
+/// The value of the first or last row. Its state is that value, then unless NULLs are skipped, a BOOLEAN that is NULL
+/// for an empty group.
+class ByPosition final : public Accumulator {
+ public:
+  ByPosition(Type type, Reads reads, bool skips_nulls, MemoryPool& pool)
+      : reads_(reads), skips_nulls_(skips_nulls), pool_(pool), values_(std::move(type), pool), has_row_(pool) {}
+
+  void resize(size_t num_groups) override {
+    values_.resize(num_groups);
+    has_row_.resize(num_groups, 0);
+  }
+  void clear() override {
+    values_.clear();
+    has_row_.clear();
+    num_with_row_ = 0;
+  }
+  void update(const RowGroups& groups, Columns args) override {
+    offer(groups, args[0], skips_nulls_ ? args[0] : nullptr);
+  }
+  void merge(const RowGroups& groups, Columns states) override { offer(groups, states[0], states.back()); }
+
+  std::vector<VectorPtr> states(size_t begin, size_t count) override {
+    if (skips_nulls_) return {results(begin, count)};
+    return {results(begin, count), make_presence(has_row_.data() + begin, count, pool_)};
+  }
+  VectorPtr results(size_t begin, size_t count) override { return values_.read(begin, count); }
+  std::vector<Type> state_types() const override {
+    return skips_nulls_ ? std::vector{values_.type()} : std::vector<Type>{values_.type(), TypeId::kBoolean};
+  }
+  Reads reads() const override { return reads_; }
+
+ private:
+  /// Skips the rows in which `tested`, if given, is NULL.
+  void offer(const RowGroups& groups, const VectorPtr& values, const VectorPtr& tested) {
+    if (reads_ == Reads::kFirstRow && num_with_row_ == has_row_.size()) return;
+    PoolArray<uint32_t> rows = tested ? rows_with_values(tested, pool_) : all_rows(groups.size(), pool_);
+    PoolArray<uint32_t> slots(pool_, rows.size());
+    uint8_t* has_row = has_row_.data();
+    size_t count = 0;
+    if (reads_ == Reads::kLastRow) {  // Going backwards, with a mark that lasts only for this call.
+      std::reverse(rows.begin(), rows.end());
+      for (const uint32_t row : rows) has_row[groups.ids[row]] = 0;
+    }
+    for (const uint32_t row : rows) {
+      const uint32_t group = groups.ids[row];
+      rows[count] = row;
+      slots[count] = group;
+      count += 1 - std::exchange(has_row[group], 1);
+    }
+    num_with_row_ += count;
+    values_.assign({slots.data(), count}, values, {rows.data(), count});
+  }
+
+  Reads reads_;
+  bool skips_nulls_;
+  MemoryPool& pool_;
+  ValueSlots values_;
+  PoolArray<uint8_t> has_row_;
+  size_t num_with_row_ = 0;  // Meaningful for the first row only.
+};
+
+Bound bind_extreme(const CallRequest& request, ExprPtr arg, bool is_max) {
+  if (!arg) return {};
+  const Type type = arg->type;
+  return bind_call(request, {std::move(arg)}, type,
+                   NumberExtreme::takes(type) ? maker<NumberExtreme>(type, is_max) : maker<ValueExtreme>(type, is_max),
+                   {.role = is_max ? AggregateRole::kMax : AggregateRole::kMin, .ignores_duplicates = true});
+}
+
+AggregateBinder extreme(bool is_max) {
+  return [is_max](const CallRequest& request) -> Bound {
+    if (request.args.size() != 1) return {};
+    return bind_extreme(request, request.args[0], is_max);
+  };
+}
+
+AggregateBinder boolean_extreme(bool is_max) {
+  return [is_max](const CallRequest& request) {
+    return bind_extreme(request, request.coerced(0, TypeId::kBoolean), is_max);
+  };
+}
+
+AggregateBinder arg_extreme(bool is_max, bool keeps_null) {
+  return [=](const CallRequest& request) -> Bound {
+    if (request.args.size() != 2) return {};
+    return bind_call(request, request.args, request.type(0),
+                     maker<ArgExtreme>(request.type(0), request.type(1), is_max, keeps_null),
+                     {.ignores_duplicates = true, .ignores_nulls = !keeps_null});
+  };
+}
+
+AggregateBinder by_position(Accumulator::Reads reads, bool skips_nulls) {
+  return [=](const CallRequest& request) -> Bound {
+    if (request.args.size() != 1) return {};
+    return bind_call(request, request.args, request.type(0), maker<ByPosition>(request.type(0), reads, skips_nulls),
+                     {.role = skips_nulls ? AggregateRole::kAnyValue : AggregateRole::kOther,
+                      .depends_on_order = true,
+                      .ignores_duplicates = reads == Accumulator::Reads::kFirstRow,
+                      .ignores_nulls = skips_nulls});
+  };
+}
+
+}  // namespace
+
+void register_picks(FunctionRegistry& registry) {
+  using Reads = Accumulator::Reads;
+  registry.add_aggregate("min", {"The least value.", "min(x) FROM (VALUES (2), (1), (3)) t(x)", "1"}, extreme(false));
+  registry.add_aggregate("max", {"The greatest value.", "max(x) FROM (VALUES (2), (3), (1)) t(x)", "3"}, extreme(true));
+  registry.add_aggregate("bool_and", {"Whether all values are true.", "bool_and(x > 0) FROM range(3) t(x)", "false"},
+                         boolean_extreme(false));
+  registry.add_alias("every", "bool_and");
+  registry.add_aggregate("bool_or", {"Whether any value is true.", "bool_or(x > 0) FROM range(3) t(x)", "true"},
+                         boolean_extreme(true));
+
+  registry.add_aggregate("arg_min",
+                         {"The first argument where the second is least. Rows with a NULL in either are skipped.",
+                          "arg_min(x, y) FROM (VALUES ('a', 2), ('b', 1)) t(x, y)", "b"},
+                         arg_extreme(false, false));
+  registry.add_alias("argmin", "arg_min");
+  registry.add_alias("min_by", "arg_min");
+  registry.add_aggregate("arg_max",
+                         {"The first argument where the second is greatest. Rows with a NULL in either are skipped.",
+                          "arg_max(x, y) FROM (VALUES ('a', 2), ('b', 1)) t(x, y)", "a"},
+                         arg_extreme(true, false));
+  registry.add_alias("argmax", "arg_max");
+  registry.add_alias("max_by", "arg_max");
+  registry.add_aggregate("arg_min_null",
+                         {"As arg_min, but the first argument may be NULL.",
+                          "arg_min_null(x, y) IS NULL FROM (VALUES ('a', 2), (NULL, 1)) t(x, y)", "true"},
+                         arg_extreme(false, true));
+  registry.add_aggregate("arg_max_null",
+                         {"As arg_max, but the first argument may be NULL.",
+                          "arg_max_null(x, y) IS NULL FROM (VALUES ('a', 1), (NULL, 2)) t(x, y)", "true"},
+                         arg_extreme(true, true));
+
+  registry.add_aggregate(
+      "any_value",
+      {"Some value that is not NULL; with ORDER BY, the first.", "any_value(x) FROM (VALUES (NULL), (7)) t(x)", "7"},
+      by_position(Reads::kFirstRow, true));
+  registry.add_aggregate("first",
+                         {"The first value, even if it is NULL.", "first(x ORDER BY x DESC) FROM range(3) t(x)", "2"},
+                         by_position(Reads::kFirstRow, false));
+  registry.add_alias("arbitrary", "first");
+  registry.add_aggregate("last", {"The last value, even if it is NULL.", "last(x) FROM range(3) t(x)", "2"},
+                         by_position(Reads::kLastRow, false));
+}
+
+}  // namespace quern::aggregates

@@ -1,0 +1,109 @@
+#include "quern/functions/aggregate/sum_kernels.h"
+
+#include <algorithm>
+
+#include "quern/base/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "quern/functions/aggregate/sum_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace quern::aggregates::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+T sum_block(const T* values, size_t count) {
+  const hn::ScalableTag<T> d;
+  const size_t lanes = hn::Lanes(d);
+  auto sum0 = hn::Zero(d);
+  auto sum1 = sum0;
+  auto sum2 = sum0;
+  auto sum3 = sum0;
+  size_t row = 0;
+  for (; row + 4 * lanes <= count; row += 4 * lanes) {
+    sum0 = hn::Add(sum0, hn::LoadU(d, values + row));
+    sum1 = hn::Add(sum1, hn::LoadU(d, values + row + lanes));
+    sum2 = hn::Add(sum2, hn::LoadU(d, values + row + 2 * lanes));
+    sum3 = hn::Add(sum3, hn::LoadU(d, values + row + 3 * lanes));
+  }
+  T rest = 0;
+  for (; row < count; ++row) rest += values[row];
+  return hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sum0, sum1), hn::Add(sum2, sum3)))) + rest;
+}
+
+int64_t sum_integers(const int64_t* values, size_t count) { return sum_block(values, count); }
+
+double sum_doubles(const double* values, size_t count) {
+  constexpr size_t kBlock = 256;
+  if (count <= kBlock) return sum_block(values, count);
+  const size_t half = (count / kBlock + 1) / 2 * kBlock;
+  return sum_doubles(values, half) + sum_doubles(values + half, count - half);
+}
+
+/// Adds to sums[first], and the three after it.
+template <typename T>
+void add_four_groups(const T* values, const uint32_t* ids, size_t count, uint64_t first, T* sums) {
+  const hn::ScalableTag<T> d;
+  const hn::Rebind<uint64_t, decltype(d)> wide;
+  const hn::Rebind<uint32_t, decltype(d)> narrow;
+  const size_t lanes = hn::Lanes(d);
+  auto sum0 = hn::Zero(d);
+  auto sum1 = sum0;
+  auto sum2 = sum0;
+  auto sum3 = sum0;
+  for (size_t row = 0; row < count; row += lanes) {
+    const auto groups = hn::PromoteTo(wide, hn::LoadU(narrow, ids + row));
+    const auto terms = hn::LoadU(d, values + row);
+    sum0 = hn::Add(sum0, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first))), terms));
+    sum1 = hn::Add(sum1, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 1))), terms));
+    sum2 = hn::Add(sum2, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 2))), terms));
+    sum3 = hn::Add(sum3, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 3))), terms));
+  }
+  sums[first] += hn::GetLane(hn::SumOfLanes(d, sum0));
+  sums[first + 1] += hn::GetLane(hn::SumOfLanes(d, sum1));
+  sums[first + 2] += hn::GetLane(hn::SumOfLanes(d, sum2));
+  sums[first + 3] += hn::GetLane(hn::SumOfLanes(d, sum3));
+}
+
+template <typename T>
+void sum_groups(const T* values, const uint32_t* ids, size_t count, size_t num_groups, T* sums) {
+  const size_t whole = count - count % hn::Lanes(hn::ScalableTag<T>());
+  std::fill_n(sums, kMaxLaneGroups, T{0});
+  for (size_t first = 0; first < num_groups; first += 4) add_four_groups(values, ids, whole, first, sums);
+  for (size_t row = whole; row < count; ++row) sums[ids[row]] += values[row];
+}
+
+void sum_integer_groups(const int64_t* values, const uint32_t* ids, size_t count, size_t num_groups, int64_t* sums) {
+  sum_groups(values, ids, count, num_groups, sums);
+}
+
+void sum_double_groups(const double* values, const uint32_t* ids, size_t count, size_t num_groups, double* sums) {
+  sum_groups(values, ids, count, num_groups, sums);
+}
+
+}  // namespace quern::aggregates::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace quern::aggregates {
+
+HWY_EXPORT(sum_integers);
+HWY_EXPORT(sum_doubles);
+HWY_EXPORT(sum_integer_groups);
+HWY_EXPORT(sum_double_groups);
+
+int64_t sum_of(const int64_t* values, size_t count) { return HWY_DYNAMIC_DISPATCH(sum_integers)(values, count); }
+double sum_of(const double* values, size_t count) { return HWY_DYNAMIC_DISPATCH(sum_doubles)(values, count); }
+
+void sum_by_group(const int64_t* values, const uint32_t* ids, size_t count, size_t num_groups, int64_t* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_integer_groups)(values, ids, count, num_groups, sums);
+}
+
+void sum_by_group(const double* values, const uint32_t* ids, size_t count, size_t num_groups, double* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_double_groups)(values, ids, count, num_groups, sums);
+}
+
+}  // namespace quern::aggregates
+#endif
