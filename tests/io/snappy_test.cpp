@@ -1,0 +1,115 @@
+#include "quern/io/snappy.h"
+
+#include <gtest/gtest.h>
+#include <snappy.h>
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "quern/io/snappy/decoders.h"
+
+namespace quern::snappy {
+namespace {
+
+using ByteVector = std::vector<uint8_t>;
+using Decoder = bool (*)(std::span<const uint8_t>, std::span<uint8_t>);
+
+/// Stretches of sorted numbers, random numbers, repeats and noise, which give every kind of element.
+std::string make_data(std::mt19937_64& random, size_t size) {
+  std::string data;
+  uint64_t key = 0;
+  while (data.size() < size) {
+    const size_t kind = random() % 5;
+    for (size_t left = 1 + random() % (kind < 2 ? 2000 : 40); left > 0; --left) {
+      const uint64_t word = kind == 0 ? ++key : kind == 1 ? random() % 100'000 : kind == 2 ? key : random();
+      if (kind == 4 && !data.empty()) {
+        const size_t offset = 1 + random() % std::min<size_t>(data.size(), size_t{2} << random() % 16);
+        for (size_t length = random() % 90; length > 0; --length) data += data[data.size() - offset];
+      } else {
+        data.append(reinterpret_cast<const char*>(&word), sizeof(word));
+      }
+    }
+  }
+  data.resize(size);
+  return data;
+}
+
+ByteVector compress(const std::string& data) {
+  std::string compressed;
+  ::snappy::Compress(data.data(), data.size(), &compressed);
+  return {compressed.begin(), compressed.end()};
+}
+
+std::optional<std::string> run(Decoder decoder, std::span<const uint8_t> input, size_t size) {
+  ByteVector output(size + kOutputSlack);
+  if (!decoder(input, {output.data(), size})) return std::nullopt;
+  return std::string(reinterpret_cast<const char*>(output.data()), size);
+}
+
+std::optional<std::string> run_library(const ByteVector& input, size_t size) {
+  std::string output;
+  if (!skip_size(input, size)) return std::nullopt;
+  if (!::snappy::Uncompress(reinterpret_cast<const char*>(input.data()), input.size(), &output)) return std::nullopt;
+  return output;
+}
+
+/// Each decoder may decline, but what it accepts must be what the library gives.
+void expect_as_library(const ByteVector& input, size_t size) {
+  const std::optional<std::string> expected = run_library(input, size);
+  ASSERT_TRUE(run(decompress, input, size) == expected);
+  const auto elements = skip_size(input, size);
+  if (!elements) return;
+  for (const Decoder decoder : {decode_by_windows, decode_by_lanes}) {
+    const std::optional<std::string> output = run(decoder, *elements, size);
+    ASSERT_TRUE(!output || output == expected);
+  }
+}
+
+TEST(Snappy, AgreesWithTheLibraryOnSoundAndDamagedStreams) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 150; ++round) {
+    const size_t size = random() % (round % 3 == 0 ? 400'000 : 3000);
+    const ByteVector sound = compress(make_data(random, size));
+    ASSERT_NO_FATAL_FAILURE(expect_as_library(sound, size)) << round;
+    for (int damage = 0; damage < 8; ++damage) {
+      ByteVector input(sound.begin(), sound.end() - (damage == 0 ? random() % sound.size() : 0));
+      input[random() % input.size()] = static_cast<uint8_t>(random());
+      ASSERT_NO_FATAL_FAILURE(expect_as_library(input, size)) << round;
+    }
+  }
+}
+
+TEST(Snappy, LanesTakeWhatTheLibraryWrites) {
+  std::mt19937_64 random(2);
+  for (const size_t size : {65'537, 131'072, 500'000}) {
+    const std::string data = make_data(random, size);
+    const ByteVector input = compress(data);
+    EXPECT_TRUE(run(decode_by_lanes, *skip_size(input, size), size) == data) << size;
+  }
+}
+
+TEST(Snappy, ReadsCopiesThatCrossBlocks) {
+  constexpr size_t kCopies = 3000;
+  constexpr size_t kSize = 3 + kCopies * 64;
+  ByteVector input{kSize % 128 + 128, kSize / 128 % 128 + 128, kSize / 128 / 128, 2 << 2, 'a', 'b', 'c'};
+  for (size_t i = 0; i < kCopies; ++i) {
+    input.insert(input.end(), {static_cast<uint8_t>(63 << 2 | (2 + i % 2)), 3, 0});
+    input.insert(input.end(), i % 2 * 2, 0);
+  }
+  std::string expected;
+  while (expected.size() < kSize) expected += "abc";
+  EXPECT_TRUE(run(decompress, input, kSize) == expected);
+}
+
+TEST(Snappy, FindsALoneLiteral) {
+  const ByteVector literal = compress("no repeats");
+  ASSERT_TRUE(as_literal(literal, 10));
+  EXPECT_EQ(as_literal(literal, 10)->data(), &literal[2]);
+  EXPECT_FALSE(as_literal(literal, 9));
+  EXPECT_FALSE(as_literal(compress(std::string(100, 'a')), 100));
+}
+
+}  // namespace
+}  // namespace quern::snappy
