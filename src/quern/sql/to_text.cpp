@@ -246,9 +246,8 @@ class Writer {
   }
 
   void put(const PivotTable& pivot) {
-    write("(PIVOT ", pivot.input);
-    clause(" ON ", pivot.columns);
-    clause(" USING ", pivot.aggregates);
+    write(pivot.input, " PIVOT (", pivot.aggregates, pivot.aggregates.empty() ? "count()" : "");
+    clause(" FOR ", pivot.columns);
     clause(" GROUP BY ", pivot.group_by);
     put(")");
   }
