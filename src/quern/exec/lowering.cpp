@@ -1,0 +1,104 @@
+#include "quern/exec/lowering.h"
+
+#include <algorithm>
+#include <array>
+#include <typeinfo>
+#include <utility>
+
+#include "quern/exec/operators/filter.h"
+#include "quern/exec/operators/limit.h"
+#include "quern/exec/operators/project.h"
+#include "quern/exec/operators/recursive.h"
+#include "quern/exec/operators/scan.h"
+#include "quern/exec/operators/shared_subplan.h"
+#include "quern/exec/operators/sort.h"
+#include "quern/exec/operators/top_n.h"
+#include "quern/exec/operators/union_all.h"
+#include "quern/exec/operators/unnest.h"
+#include "quern/exec/operators/values.h"
+#include "quern/exec/stage.h"
+
+namespace quern {
+namespace {
+
+struct NodeLowering {
+  const std::type_info& node_type;
+  Stream (*lower)(const PlanNode&, const Demand&, Lowering&);
+};
+
+template <typename Node, Stream (*kLower)(const Node&, const Demand&, Lowering&)>
+constexpr NodeLowering lowering_of() {
+  return {typeid(Node), [](const PlanNode& node, const Demand& demand, Lowering& lowering) {
+            return kLower(static_cast<const Node&>(node), demand, lowering);
+          }};
+}
+
+constexpr std::array kLowerings = {
+    lowering_of<Filter, lower_filter>(),      lowering_of<Limit, lower_limit>(),
+    lowering_of<Project, lower_project>(),    lowering_of<Recursive, lower_recursive>(),
+    lowering_of<Scan, lower_scan>(),          lowering_of<SharedRead, lower_shared_read>(),
+    lowering_of<Sort, lower_sort>(),          lowering_of<TopN, lower_top_n>(),
+    lowering_of<UnionAll, lower_union_all>(), lowering_of<Unnest, lower_unnest>(),
+    lowering_of<Values, lower_values>(),      lowering_of<With, lower_with>(),
+};
+
+}  // namespace
+
+Stream Stream::from(const PlanNode& node, std::shared_ptr<SourceFactory> source, Schema columns) {
+  return {std::move(columns), {Branch{{&node, std::move(source)}, {}}}};
+}
+
+void Stream::add(const PlanNode& node, const std::shared_ptr<TransformFactory>& transform, Schema new_columns) {
+  for (Branch& branch : branches) branch.transforms.push_back({&node, transform});
+  columns = std::move(new_columns);
+}
+
+Stream Lowering::lower(const PlanNode& node, const Demand& demand) {
+  const auto* found = std::find_if(kLowerings.begin(), kLowerings.end(),
+                                   [&](const NodeLowering& entry) { return entry.node_type == typeid(node); });
+  if (found == kLowerings.end()) fail(ErrorCode::kNotSupported, "the executor has no operator for {}", node.name());
+  const ColumnSet given = ids_of(node.output);
+  Demand own;
+  std::set_intersection(given.begin(), given.end(), demand.columns.begin(), demand.columns.end(),
+                        std::inserter(own.columns, own.columns.end()));
+  std::copy_if(demand.filters.begin(), demand.filters.end(), std::back_inserter(own.filters),
+               [&](const SidewaysFilter& filter) { return given.contains(filter.column); });
+  Stream stream = found->lower(node, own, *this);
+  if (options_.profile) count_rows(stream, node);
+  return stream;
+}
+
+void Lowering::close(Stream stream, const PlanNode& node, std::shared_ptr<SinkFactory> sink) {
+  std::reverse(stream.branches.begin(), stream.branches.end());
+  stages_.push_back({.branches = std::move(stream.branches), .sink = {&node, std::move(sink)}});
+}
+
+void Lowering::defer(std::function<void(Lowering&)> lower_more) {
+  stages_.push_back({.lower_more = [&options = options_, subplans = std::make_shared<SharedSubplans>(*subplans_),
+                                    lower_more = std::move(lower_more)](std::vector<Stage>& stages) {
+    Lowering lowering(options, stages, subplans);
+    lower_more(lowering);
+  }});
+}
+
+Schema columns_among(const Schema& schema, const ColumnSet& ids) {
+  Schema columns;
+  ColumnSet seen;
+  for (const Column& column : schema) {
+    if (ids.contains(column.id) && seen.insert(column.id).second) columns.push_back(column);
+  }
+  return columns;
+}
+
+std::vector<SidewaysFilter> filters_below(const std::vector<Assignment>& assignments,
+                                          const std::vector<SidewaysFilter>& filters) {
+  std::vector<SidewaysFilter> below;
+  for (const SidewaysFilter& filter : filters) {
+    for (const auto& [column, expr] : assignments) {
+      if (column.id == filter.column && expr->is_column()) below.push_back({expr->column.id, filter.filter});
+    }
+  }
+  return below;
+}
+
+}  // namespace quern

@@ -1,0 +1,34 @@
+// exec/operators/numbered_source.h: the base of sources that know their morsels when they start, and never block.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "quern/exec/operator.h"
+
+namespace quern {
+
+class NumberedSourceFactory : public SourceFactory {
+ public:
+  /// Gives a morsel's next batch, or nullopt at its end.
+  using MorselBatches = std::function<std::optional<Batch>()>;
+
+  size_t start(const OperatorContext& context) final { return num_morsels_ = plan_morsels(context); }
+  std::unique_ptr<Source> make(const OperatorContext& context) final;
+
+ private:
+  class Reader;
+
+  /// Returns their number.
+  virtual size_t plan_morsels(const OperatorContext& context) = 0;
+  /// Called once for each morsel, side by side. The context outlives the result.
+  virtual MorselBatches open(size_t morsel, const OperatorContext& context) = 0;
+
+  size_t num_morsels_ = 0;
+  std::atomic<size_t> next_morsel_{0};
+};
+
+/// The usual morsel size, or less if that would leave workers without a share of `num_rows`.
+size_t balanced_morsel_size(size_t num_rows, const ExecOptions& options);
+
+}  // namespace quern

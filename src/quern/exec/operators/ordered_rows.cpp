@@ -1,0 +1,111 @@
+#include "quern/exec/operators/ordered_rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "quern/vector/vector_builder.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+
+class OrderedRows::Writer final : public Sink {
+ public:
+  Writer(OrderedRows& rows, MemoryPool& pool) : rows_(rows), pool_(pool) {}
+
+  void begin_morsel(uint64_t sequence) override { sequence_ = sequence; }
+  void consume(const Batch& batch) override { rows_.add(sequence_.value(), deep_copy(batch, pool_), pool_); }
+  void end_morsel() override { rows_.complete(std::exchange(sequence_, std::nullopt).value(), pool_); }
+  std::optional<Future> blocked() override { return rows_.blocked(sequence_); }
+
+ private:
+  OrderedRows& rows_;
+  MemoryPool& pool_;
+  std::optional<uint64_t> sequence_;
+};
+
+OrderedRows::OrderedRows(const ExecOptions& options, Consumer consumer, std::optional<uint64_t> count, uint64_t offset)
+    : max_ready_rows_(consumer == Consumer::kConcurrent ? std::max(options.morsel_size, options.batch_size) : SIZE_MAX),
+      max_later_rows_(2 * options.morsel_size * options.threads),
+      is_satisfied_(count == 0),
+      rows_to_skip_(offset),
+      rows_to_keep_(count.value_or(UINT64_MAX)) {
+  if (rows_to_keep_ < max_later_rows_ && offset < max_later_rows_) max_later_rows_ = rows_to_keep_ + offset;
+}
+
+std::unique_ptr<Sink> OrderedRows::make(const OperatorContext& context) {
+  return std::make_unique<Writer>(*this, context.pool);
+}
+
+void OrderedRows::add(uint64_t sequence, Batch batch, MemoryPool& pool) {
+  const std::lock_guard lock(mutex_);
+  if (sequence == earliest_sequence_) {
+    make_ready(std::move(batch), pool);
+  } else {
+    num_later_rows_ += batch.size;
+    later_[sequence].batches.push_back(std::move(batch));
+  }
+}
+
+void OrderedRows::complete(uint64_t sequence, MemoryPool& pool) {
+  std::unique_lock lock(mutex_);
+  later_[sequence].is_complete = true;
+  if (sequence != earliest_sequence_) return;
+  while (auto earliest = later_.extract(earliest_sequence_)) {
+    for (Batch& batch : earliest.mapped().batches) {
+      num_later_rows_ -= batch.size;
+      make_ready(std::move(batch), pool);
+    }
+    if (!earliest.mapped().is_complete) break;
+    ++earliest_sequence_;
+  }
+  wake_drivers(lock);
+}
+
+void OrderedRows::make_ready(Batch batch, MemoryPool& pool) {
+  const size_t skipped = std::min<uint64_t>(rows_to_skip_, batch.size);
+  const size_t kept = std::min<uint64_t>(rows_to_keep_, batch.size - skipped);
+  rows_to_skip_ -= skipped;
+  rows_to_keep_ -= kept;
+  if (kept == 0) return;
+  ready_->push_back(kept == batch.size ? std::move(batch) : slice(batch, skipped, kept, pool));
+  num_ready_rows_ += kept;
+  is_satisfied_ = rows_to_keep_ == 0;
+  has_batch_.notify_one();
+}
+
+std::optional<Future> OrderedRows::blocked(std::optional<uint64_t> open_sequence) {
+  const std::lock_guard lock(mutex_);
+  const bool is_ahead =
+      open_sequence != earliest_sequence_ && num_later_rows_ > 0 && num_later_rows_ >= max_later_rows_;
+  if (is_satisfied_ || (!is_ahead && num_ready_rows_ <= max_ready_rows_)) return std::nullopt;
+  if (!has_room_) has_room_.emplace();
+  return has_room_->future();
+}
+
+void OrderedRows::wake_drivers(std::unique_lock<std::mutex>& lock) {
+  const std::optional<Promise> has_room = std::exchange(has_room_, std::nullopt);
+  lock.unlock();
+  if (has_room) has_room->fulfil();
+}
+
+std::optional<Batch> OrderedRows::wait_for_batch() {
+  std::unique_lock lock(mutex_);
+  has_batch_.wait(lock, [this] { return !ready_->empty() || is_closed_; });
+  if (ready_->empty()) return std::nullopt;
+  Batch batch = std::move(ready_->front());
+  ready_->pop_front();
+  const size_t low_water = max_ready_rows_ / 2;
+  const bool was_above = num_ready_rows_ > low_water;
+  num_ready_rows_ -= batch.size;
+  if (was_above && num_ready_rows_ <= low_water) wake_drivers(lock);
+  return batch;
+}
+
+void OrderedRows::close() {
+  const std::lock_guard lock(mutex_);
+  is_closed_ = true;
+  later_.clear();
+  has_batch_.notify_all();
+}
+
+}  // namespace quern

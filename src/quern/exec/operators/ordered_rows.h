@@ -1,0 +1,68 @@
+// exec/operators/ordered_rows.h: a sink that puts morsels back in order, and applies LIMIT and OFFSET.
+//
+// The rows of the earliest open morsel are ready at once; those of later ones wait. Drivers are held back while too
+// many wait, or while a concurrent consumer is behind, so memory is bounded by the number of workers.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "quern/exec/operator.h"
+#include "quern/exec/operators/stored_batches.h"
+
+namespace quern {
+
+class OrderedRows final : public SinkFactory {
+ public:
+  enum class Consumer : uint8_t {
+    kLater,       // Reads stored() after the stage.
+    kConcurrent,  // Calls wait_for_batch().
+  };
+
+  OrderedRows(const ExecOptions& options, Consumer consumer, std::optional<uint64_t> count = std::nullopt,
+              uint64_t offset = 0);
+
+  std::unique_ptr<Sink> make(const OperatorContext& context) override;
+  bool is_satisfied() const override { return is_satisfied_.load(std::memory_order_relaxed); }
+
+  std::shared_ptr<StoredBatches> stored() const { return ready_; }
+  /// Nullopt once close() has been called and nothing is left. Blocks the thread, so it is not for workers.
+  std::optional<Batch> wait_for_batch();
+  void close();
+
+ private:
+  class Writer;
+  struct LaterMorsel {
+    StoredBatches batches;
+    bool is_complete = false;
+  };
+
+  void add(uint64_t sequence, Batch batch, MemoryPool& pool);
+  void complete(uint64_t sequence, MemoryPool& pool);
+  std::optional<Future> blocked(std::optional<uint64_t> open_sequence);
+  // Both require the mutex, which the second releases.
+  void make_ready(Batch batch, MemoryPool& pool);
+  void wake_drivers(std::unique_lock<std::mutex>& lock);
+
+  const size_t max_ready_rows_;
+  size_t max_later_rows_;
+  std::atomic<bool> is_satisfied_;
+
+  std::mutex mutex_;
+  uint64_t rows_to_skip_;
+  uint64_t rows_to_keep_;
+  uint64_t earliest_sequence_ = 0;
+  std::map<uint64_t, LaterMorsel> later_;
+  size_t num_later_rows_ = 0;
+  std::shared_ptr<StoredBatches> ready_ = std::make_shared<StoredBatches>();
+  size_t num_ready_rows_ = 0;
+  bool is_closed_ = false;
+  std::condition_variable has_batch_;
+  std::optional<Promise> has_room_;  // Set while a driver waits.
+};
+
+}  // namespace quern

@@ -1,0 +1,22 @@
+// exec/operators/shared_subplan.h: a subplan that runs once and is read many times.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "quern/exec/lowering.h"
+#include "quern/exec/operators/stored_batches.h"
+#include "quern/plan/set_nodes.h"
+
+namespace quern {
+
+/// The rows of each subplan that is in scope. They are there once the stages closed so far have run.
+class SharedSubplans {
+ public:
+  std::map<SubplanId, std::shared_ptr<const StoredBatches>> rows;
+};
+
+Stream lower_with(const With& with, const Demand& demand, Lowering& lowering);
+Stream lower_shared_read(const SharedRead& read, const Demand& demand, Lowering& lowering);
+
+}  // namespace quern

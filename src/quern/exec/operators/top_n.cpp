@@ -1,0 +1,173 @@
+#include "quern/exec/operators/top_n.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "quern/exec/operators/project.h"
+#include "quern/exec/sort/sorted_rows.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+/// The worst first key that can still be among the first rows, as a filter.
+class Cutoff {
+ public:
+  explicit Cutoff(const SortColumn& key) : key_(key) {}
+
+  const std::shared_ptr<DynamicFilter>& filter() const { return filter_; }
+
+  /// `last` is the first key of the last row that some driver has to keep.
+  void tighten(const Value& last) {
+    if (last.is_null()) return;
+    const std::lock_guard lock(mutex_);
+    if (tightest_ && (key_.descending ? tightest_->compare(last) : last.compare(*tightest_)) >= 0) return;
+    tightest_ = last;
+    ValueRange range;
+    (key_.descending ? range.min : range.max) = last;
+    filter_->publish(make_range_filter(last.type(), std::move(range), key_.nulls_first));
+  }
+
+ private:
+  SortColumn key_;
+  std::shared_ptr<DynamicFilter> filter_ = std::make_shared<DynamicFilter>();
+  std::mutex mutex_;
+  std::optional<Value> tightest_;
+};
+
+/// Keeps one driver's best rows, and hands them to the final sort. Its rows end in the number of their morsel, which as
+/// the last key settles ties in the order of the input.
+class Candidates final : public Sink {
+ public:
+  Candidates(const SortLayout& layout, uint64_t count, Cutoff& cutoff, std::unique_ptr<Sink> final_sort, uint64_t index,
+             const OperatorContext& context)
+      : keys_(layout.keys),
+        count_(count),
+        cutoff_(cutoff),
+        final_sort_(std::move(final_sort)),
+        index_(index),
+        context_(context),
+        layout_(std::make_shared<const RowLayout>(layout.types)),
+        rows_(layout_, context.pool),
+        entries_(context.pool) {}
+
+  void begin_morsel(uint64_t sequence) override {
+    sequence_ = make_vector(TypeId::kBigInt, {{Value::bigint(static_cast<int64_t>(sequence))}}, context_.pool);
+  }
+
+  void consume(const Batch& batch) override {
+    Batch candidates = drop_hopeless(batch);
+    if (candidates.size == 0) return;
+    candidates.columns.push_back(Vector::constant(sequence_, candidates.size));
+    add(candidates);
+    if (entries_.size() / 2 >= count_ && entries_.size() >= context_.options.batch_size / 2) trim();
+  }
+
+  void finish() override {
+    if (entries_.size() > count_) trim();
+    final_sort_->begin_morsel(index_);
+    for_each_batch(rows_, entries_, [&](const Batch& batch) { final_sort_->consume(batch); });
+    final_sort_->finish();
+  }
+
+ private:
+  Batch drop_hopeless(const Batch& batch) {
+    if (const uint64_t version = cutoff_.filter()->version(); version != filter_version_) {
+      filter_version_ = version;
+      filter_ = cutoff_.filter()->current();
+    }
+    if (!filter_) return batch;
+    MemoryPool& pool = context_.pool;
+    PoolArray<uint64_t> passed(pool, bits::num_words(batch.size));
+    filter_->test(*flatten(batch.columns[keys_[0].column], pool), passed.data(), pool);
+    PoolArray<uint32_t> rows(pool, batch.size);
+    rows.resize(bits::to_positions(passed.data(), batch.size, rows.data()));
+    if (rows.empty()) return {};
+    return rows.size() == batch.size ? batch : take(batch, rows, pool);
+  }
+
+  void add(const Batch& batch) {
+    for (const uint8_t* row : rows_.append(batch)) entries_.push_back({0, row});
+  }
+
+  void trim() {
+    const RowCollection old_rows = std::exchange(rows_, RowCollection(layout_, context_.pool));
+    PoolArray<SortEntry> best = std::exchange(entries_, PoolArray<SortEntry>(context_.pool));
+    const RowReader reader = old_rows.reader();
+    sort_entries(SortKeys(reader, keys_), best, context_.pool);
+    best.resize(count_);
+    for_each_batch(old_rows, best, [&](const Batch& batch) { add(batch); });
+    cutoff_.tighten(reader.gather(keys_[0].column, {&best.back().row, 1}, context_.pool)->value_at(0));
+  }
+
+  void for_each_batch(const RowCollection& rows, std::span<const SortEntry> entries,
+                      const std::function<void(const Batch&)>& visit) const {
+    const RowReader reader = rows.reader();
+    PoolArray<const uint8_t*> pointers(context_.pool);
+    for (size_t begin = 0; begin < entries.size(); begin += pointers.size()) {
+      pointers.resize(std::min(context_.options.batch_size, entries.size() - begin));
+      for (size_t i = 0; i < pointers.size(); ++i) pointers[i] = entries[begin + i].row;
+      visit(reader.gather(pointers, context_.pool));
+    }
+  }
+
+  const std::vector<SortColumn>& keys_;
+  uint64_t count_;
+  Cutoff& cutoff_;
+  std::unique_ptr<Sink> final_sort_;
+  uint64_t index_;
+  const OperatorContext& context_;
+  RowLayoutPtr layout_;
+  RowCollection rows_;
+  PoolArray<SortEntry> entries_;
+  VectorPtr sequence_;
+  ColumnFilterPtr filter_;
+  uint64_t filter_version_ = 0;
+};
+
+class TopNSink final : public SinkFactory {
+ public:
+  TopNSink(SortLayout layout, uint64_t count, std::shared_ptr<Cutoff> cutoff)
+      : layout_(std::move(layout)), count_(count), cutoff_(std::move(cutoff)) {
+    layout_.keys.push_back({.column = layout_.types.size()});
+    layout_.types.emplace_back(TypeId::kBigInt);
+    sorted_ = std::make_shared<SortedRows>(layout_);
+  }
+
+  const std::shared_ptr<SortedRows>& sorted() const { return sorted_; }
+  bool is_satisfied() const override { return count_ == 0; }
+  std::unique_ptr<Sink> make(const OperatorContext& context) override {
+    return std::make_unique<Candidates>(layout_, count_, *cutoff_, sorted_->make(context), num_sinks_++, context);
+  }
+  std::optional<Phase> next_phase(const OperatorContext& context) override { return sorted_->next_phase(context); }
+
+ private:
+  SortLayout layout_;
+  uint64_t count_;
+  std::shared_ptr<Cutoff> cutoff_;
+  std::shared_ptr<SortedRows> sorted_;
+  std::atomic<uint64_t> num_sinks_{0};
+};
+
+}  // namespace
+
+// The demand's filters stay above: dropping rows below a top-N would let others in.
+Stream lower_top_n(const TopN& top_n, const Demand& demand, Lowering& lowering) {
+  QUERN_CHECK(!top_n.keys.empty());
+  const SortKey& first = top_n.keys.front();
+  const auto cutoff = std::make_shared<Cutoff>(SortColumn{0, first.descending, first.nulls_first});
+  Demand below{demand.columns};
+  below.columns.merge(top_n.columns_read());
+  if (lowering.options().sideways_filters && first.expr->is_column() && !first.expr->type.is_nested()) {
+    below.filters.push_back({first.expr->column.id, cutoff->filter()});
+  }
+  Stream stream = lowering.lower(*top_n.input(), below);
+  const Schema columns = columns_among(top_n.output, demand.columns);
+  const auto sink =
+      std::make_shared<TopNSink>(prepare_sort(stream, top_n, make_columns(columns), top_n.keys), top_n.count, cutoff);
+  lowering.close(std::move(stream), top_n, sink);
+  return Stream::from(top_n, read_sorted(sink->sorted(), columns.size(), top_n.count), columns);
+}
+
+}  // namespace quern

@@ -1,0 +1,207 @@
+#include "quern/exec/sort/radix_sort.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace quern {
+namespace {
+
+constexpr size_t kInsertionSortLimit = 24;
+constexpr int kMaxCachedBits = 13;  // For a range that fits in cache.
+constexpr int kParallelBits = 9;    // More buckets would outnumber the lines that the cache can fill at once.
+
+std::pair<uint64_t, uint64_t> span_of_words(std::span<const SortEntry> entries) {
+  uint64_t min = UINT64_MAX;
+  uint64_t max = 0;
+  for (const SortEntry& entry : entries) {
+    min = std::min(min, entry.word);
+    max = std::max(max, entry.word);
+  }
+  return {min, max};
+}
+
+int shift_for(uint64_t span, int num_bits) { return std::max(static_cast<int>(std::bit_width(span)) - num_bits, 0); }
+
+/// Linear when every entry is near its place.
+void insertion_sort(std::span<SortEntry> entries) {
+  for (size_t i = 1; i < entries.size(); ++i) {
+    const SortEntry entry = entries[i];
+    size_t place = i;
+    for (; place > 0 && entries[place - 1].word > entry.word; --place) entries[place] = entries[place - 1];
+    entries[place] = entry;
+  }
+}
+
+/// Keeps its own stack, since long strings that tie would overflow the thread's.
+class SerialSort {
+ public:
+  SerialSort(const SortKeys& keys, MemoryPool& pool) : keys_(keys), scratch_(pool), ends_(pool), pending_(pool) {}
+
+  /// Requires the words at `cursor`.
+  void sort(std::span<SortEntry> entries, KeyCursor cursor) {
+    pending_.push_back({entries, cursor});
+    while (!pending_.empty()) {
+      const Tie tie = pending_.back();
+      pending_.resize(pending_.size() - 1);
+      sort_by_word(tie.entries);
+      queue_ties(tie.entries, tie.cursor);
+    }
+  }
+
+ private:
+  struct Tie {
+    std::span<SortEntry> entries;
+    KeyCursor cursor;
+  };
+
+  /// Recurses less than 16 deep, as each level takes at least 4 bits.
+  void sort_by_word(std::span<SortEntry> entries) {
+    if (entries.size() <= kInsertionSortLimit) return insertion_sort(entries);
+    const auto [min, max] = span_of_words(entries);
+    if (min == max) return;
+    const int shift = shift_for(max - min, std::min<int>(std::bit_width(entries.size()), kMaxCachedBits));
+    const size_t num_buckets = ((max - min) >> shift) + 1;
+    const size_t first = ends_.size();
+    ends_.resize(first + num_buckets, 0);
+    size_t* ends = &ends_[first];
+    for (const SortEntry& entry : entries) ++ends[(entry.word - min) >> shift];
+    size_t largest = 0;
+    for (size_t bucket = 0, begin = 0; bucket < num_buckets; ++bucket) {
+      largest = std::max(largest, ends[bucket]);
+      begin += std::exchange(ends[bucket], begin);
+    }
+    scratch_.clear();
+    scratch_.append(entries);
+    for (const SortEntry& entry : scratch_) entries[ends[(entry.word - min) >> shift]++] = entry;
+    if (shift > 0) {
+      for (size_t bucket = 0, begin = 0; largest > kInsertionSortLimit && bucket < num_buckets; ++bucket) {
+        const size_t end = ends_[first + bucket];
+        if (end - begin > kInsertionSortLimit) sort_by_word(entries.subspan(begin, end - begin));
+        begin = end;
+      }
+      insertion_sort(entries);  // One pass orders all the small buckets.
+    }
+    ends_.resize(first);
+  }
+
+  void queue_ties(std::span<SortEntry> entries, KeyCursor cursor) {
+    if (keys_.is_last(cursor)) return;
+    for (size_t begin = 0, end = 0; begin < entries.size(); begin = end) {
+      const uint64_t word = entries[begin].word;
+      for (end = begin + 1; end < entries.size() && entries[end].word == word;) ++end;
+      if (end - begin == 1) continue;
+      if (const std::optional<KeyCursor> next = keys_.after(cursor, word)) {
+        pending_.push_back({entries.subspan(begin, end - begin), *next});
+        keys_.compute_words(*next, pending_.back().entries);
+      }
+    }
+  }
+
+  const SortKeys& keys_;
+  PoolArray<SortEntry> scratch_;
+  PoolArray<size_t> ends_;  // Of the buckets of each level of sort_by_word.
+  PoolArray<Tie> pending_;
+};
+
+}  // namespace
+
+void sort_entries(const SortKeys& keys, std::span<SortEntry> entries, MemoryPool& pool) {
+  if (const std::optional<KeyCursor> first = keys.first()) {
+    keys.compute_words(*first, entries);
+    SerialSort(keys, pool).sort(entries, *first);
+  }
+}
+
+ParallelSort::ParallelSort(const SortKeys& keys, std::span<SortEntry> entries, size_t job_size, MemoryPool& pool)
+    : keys_(keys), entries_(entries), job_size_(job_size), scratch_(pool) {
+  if (const std::optional<KeyCursor> first = keys.first()) add_range({0, entries.size(), *first, false, false});
+}
+
+void ParallelSort::add_range(const Range& range) {
+  if (range.begin < range.end) (range.end - range.begin > job_size_ ? large_ : small_).push_back(range);
+}
+
+std::optional<Phase> ParallelSort::next_phase() {
+  if (state_ == State::kCounted) return scatter();
+  if (state_ == State::kMeasured) {
+    if (std::optional<Phase> phase = count()) return phase;
+  }
+  if (!large_.empty()) return measure();
+  if (std::exchange(state_, State::kDone) != State::kDone) return sort_small_ranges();
+  return std::nullopt;
+}
+
+std::span<SortEntry> ParallelSort::share_of_range(size_t share) {
+  const size_t begin = range_.begin + share * job_size_;
+  return {(range_.is_in_scratch ? scratch_.data() : entries_.data()) + begin, std::min(job_size_, range_.end - begin)};
+}
+
+Phase ParallelSort::measure() {
+  range_ = large_.back();
+  large_.pop_back();
+  shares_.assign(ceil_div(range_.end - range_.begin, job_size_), {});
+  state_ = State::kMeasured;
+  return {shares_.size(), [this](size_t share, const OperatorContext&) {
+            if (!range_.has_words) keys_.compute_words(range_.cursor, share_of_range(share));
+            std::tie(shares_[share].min, shares_[share].max) = span_of_words(share_of_range(share));
+          }};
+}
+
+std::optional<Phase> ParallelSort::count() {
+  uint64_t max = 0;
+  min_ = UINT64_MAX;
+  for (const Share& share : shares_) {
+    min_ = std::min(min_, share.min);
+    max = std::max(max, share.max);
+  }
+  if (min_ == max) {
+    if (const std::optional<KeyCursor> next = keys_.after(range_.cursor, max)) {
+      add_range({range_.begin, range_.end, *next, false, range_.is_in_scratch});
+    } else if (range_.is_in_scratch) {
+      settled_.push_back(range_);
+    }
+    state_ = State::kIdle;
+    return std::nullopt;
+  }
+  shift_ = shift_for(max - min_, kParallelBits);
+  state_ = State::kCounted;
+  return Phase{shares_.size(),
+               [this, num_buckets = ((max - min_) >> shift_) + 1](size_t share, const OperatorContext&) {
+                 std::vector<size_t> counts(num_buckets);
+                 const uint64_t min = min_;
+                 for (const SortEntry& entry : share_of_range(share)) ++counts[(entry.word - min) >> shift_];
+                 shares_[share].positions = std::move(counts);
+               }};
+}
+
+Phase ParallelSort::scatter() {
+  scratch_.resize(entries_.size());
+  size_t position = range_.begin;
+  for (size_t bucket = 0; bucket < shares_[0].positions.size(); ++bucket) {
+    const size_t begin = position;
+    for (Share& share : shares_) position += std::exchange(share.positions[bucket], position);
+    add_range({begin, position, range_.cursor, true, !range_.is_in_scratch});
+  }
+  state_ = State::kIdle;
+  return {shares_.size(), [this](size_t share, const OperatorContext&) {
+            SortEntry* to = range_.is_in_scratch ? entries_.data() : scratch_.data();
+            size_t* positions = shares_[share].positions.data();
+            const uint64_t min = min_;
+            for (const SortEntry& entry : share_of_range(share)) to[positions[(entry.word - min) >> shift_]++] = entry;
+          }};
+}
+
+Phase ParallelSort::sort_small_ranges() {
+  return {settled_.size() + small_.size(), [this](size_t job, const OperatorContext& context) {
+            const bool is_settled = job < settled_.size();
+            const Range& range = is_settled ? settled_[job] : small_[job - settled_.size()];
+            const std::span<SortEntry> entries = entries_.subspan(range.begin, range.end - range.begin);
+            if (range.is_in_scratch) std::copy_n(&scratch_[range.begin], entries.size(), entries.begin());
+            if (is_settled) return;
+            if (!range.has_words) keys_.compute_words(range.cursor, entries);
+            SerialSort(keys_, context.pool).sort(entries, range.cursor);
+          }};
+}
+
+}  // namespace quern

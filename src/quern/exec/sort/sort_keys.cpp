@@ -1,0 +1,134 @@
+#include "quern/exec/sort/sort_keys.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "quern/exec/sort/ordered_number.h"
+
+namespace quern {
+namespace {
+
+// A word of a string holds 7 bytes, then how many bytes were left: 8 if there are more words.
+constexpr size_t kTextBytesPerWord = 7;
+
+/// Up to 8 bytes from `offset` on, first byte highest, filled with zeros. Stored rows and their text are padded.
+uint64_t leading_bytes(const StringRef& text, size_t offset) {
+  if (offset >= text.size()) return 0;
+  uint128_t bytes = 0;
+  if (text.is_inline()) {
+    bytes = (uint128_t{text.tail()} << 32 | text.head() >> 32) >> (8 * offset);
+  } else {
+    bytes =
+        load_unaligned<uint64_t>(text.data() + offset) & bits::low_mask(8 * std::min<size_t>(8, text.size() - offset));
+  }
+  return __builtin_bswap64(static_cast<uint64_t>(bytes));
+}
+
+/// For strings, of their first bytes.
+template <typename T>
+uint128_t key_number(const T& value) {
+  if constexpr (std::is_same_v<T, StringRef>) {
+    return leading_bytes(value, 0);
+  } else {
+    return ordered_number(value);
+  }
+}
+
+}  // namespace
+
+SortKeys::SortKeys(const RowReader& reader, std::span<const SortColumn> columns) : layout_(&reader.layout()) {
+  for (const SortColumn& key : columns) add_key(key, reader.facts(key.column));
+}
+
+void SortKeys::add_key(const SortColumn& key, const RowColumnFacts& facts) {
+  if (!facts.has_values) return;
+  if (facts.has_nulls) add_number(key, Part::kNullFlag, 0, 1);
+  const Type& type = layout_->types()[key.column];
+  const size_t width = storage_width(type.storage());
+  if (facts.bounds) {
+    const auto [min, max] = *facts.bounds;
+    const uint128_t base =
+        visit_integer_storage(type.storage(), [min]<typename T>() { return ordered_number(static_cast<T>(min)); });
+    add_number(key, Part::kLowHalf, static_cast<uint64_t>(base),
+               std::bit_width(static_cast<uint64_t>(max) - static_cast<uint64_t>(min)));
+  } else if (type.storage() == Storage::kString) {
+    add_number(key, Part::kLowHalf, 0, free_bits_ == 0 ? 0 : 64);
+    steps_.push_back({.text_key = key});
+    free_bits_ = 0;
+  } else if (width == 16) {
+    add_number(key, Part::kHighHalf, 0, 64);
+    add_number(key, Part::kLowHalf, 0, 64);
+  } else {
+    add_number(key, Part::kLowHalf, 0, static_cast<int>(8 * width));
+  }
+}
+
+void SortKeys::add_number(const SortColumn& key, Part part, uint64_t base, int num_bits) {
+  const bool is_text_prefix = part == Part::kLowHalf && layout_->types()[key.column].storage() == Storage::kString;
+  while (num_bits > 0) {
+    if (free_bits_ == 0) {
+      steps_.emplace_back();
+      free_bits_ = 64;
+    }
+    const int taken = std::min(num_bits, free_bits_);
+    num_bits -= taken;
+    free_bits_ -= taken;
+    steps_.back().pieces.push_back({key, part, base, num_bits, taken, free_bits_});
+    if (is_text_prefix) break;  // It only fills up a word; the string's own step starts from its first byte.
+  }
+}
+
+std::optional<KeyCursor> SortKeys::first() const { return steps_.empty() ? std::nullopt : std::optional(KeyCursor()); }
+
+std::optional<KeyCursor> SortKeys::after(KeyCursor cursor, uint64_t word) const {
+  const KeyStep& step = steps_[cursor.step];
+  if (step.pieces.empty() && ((step.text_key.descending ? ~word : word) & 0xff) > kTextBytesPerWord) {
+    return KeyCursor{cursor.step, static_cast<uint32_t>(cursor.text_offset + kTextBytesPerWord)};
+  }
+  return cursor.step + 1 < steps_.size() ? std::optional(KeyCursor{cursor.step + 1, 0}) : std::nullopt;
+}
+
+void SortKeys::compute_words(KeyCursor cursor, std::span<SortEntry> entries) const {
+  constexpr size_t kChunk = 256;  // So that each piece finds the rows in cache.
+  const KeyStep& step = steps_[cursor.step];
+  for (size_t begin = 0; begin < entries.size(); begin += kChunk) {
+    const std::span<SortEntry> chunk = entries.subspan(begin, std::min(kChunk, entries.size() - begin));
+    for (SortEntry& entry : chunk) {
+      entry.word = 0;
+      __builtin_prefetch(entry.row +
+                         layout_->offset(step.pieces.empty() ? step.text_key.column : step.pieces[0].key.column));
+    }
+    if (step.pieces.empty()) compute_text_words(step.text_key, cursor.text_offset, chunk);
+    for (const Piece& piece : step.pieces) add_piece_bits(piece, chunk);
+  }
+}
+
+// All NULLs of a column have the same zero slot, and their flag comes first, so their value bits need no care.
+void SortKeys::add_piece_bits(const Piece& piece, std::span<SortEntry> entries) const {
+  const size_t column = piece.key.column;
+  if (piece.part == Part::kNullFlag) {
+    for (SortEntry& entry : entries)
+      entry.word |= uint64_t{layout_->is_null(entry.row, column) != piece.key.nulls_first} << piece.to_bit;
+    return;
+  }
+  visit_storage(layout_->types()[column].storage(), [piece, entries, offset = layout_->offset(column)]<typename T>() {
+    const uint64_t mask = bits::low_mask(piece.num_bits);
+    const uint64_t flip = piece.key.descending ? mask : 0;
+    for (SortEntry& entry : entries) {
+      const uint128_t whole = key_number(load_unaligned<T>(entry.row + offset));
+      const auto number = static_cast<uint64_t>(piece.part == Part::kHighHalf ? whole >> 64 : whole);
+      entry.word |= (((number - piece.base) >> piece.from_bit & mask) ^ flip) << piece.to_bit;
+    }
+  });
+}
+
+void SortKeys::compute_text_words(const SortColumn& key, size_t offset, std::span<SortEntry> entries) const {
+  const uint64_t flip = key.descending ? ~uint64_t{0} : 0;
+  for (SortEntry& entry : entries) {
+    const auto text = layout_->value<StringRef>(entry.row, key.column);
+    const uint64_t bytes_left = std::min(text.size() - offset, kTextBytesPerWord + 1);
+    entry.word = ((leading_bytes(text, offset) & ~uint64_t{0xff}) | bytes_left) ^ flip;
+  }
+}
+
+}  // namespace quern

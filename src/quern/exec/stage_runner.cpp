@@ -1,0 +1,189 @@
+#include "quern/exec/stage_runner.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace quern {
+namespace {
+
+constexpr auto kTimeSlice = std::chrono::milliseconds(1);
+constexpr auto kShortTask = std::chrono::milliseconds(20);
+
+}  // namespace
+
+StageRunner::StageRunner(std::vector<Stage> stages, const ExecOptions& options, NodeAccounts& accounts,
+                         Scheduler& scheduler, std::function<void(std::exception_ptr)> on_end)
+    : options_(options),
+      accounts_(accounts),
+      scheduler_(scheduler),
+      on_end_(std::move(on_end)),
+      stages_(std::make_move_iterator(stages.begin()), std::make_move_iterator(stages.end())) {}
+
+void StageRunner::start() {
+  scheduler_.submit([self = shared_from_this()] { self->advance(); }, Priority::kHigh);
+}
+
+// A loop, and the last stepper's caller, so that a long row of small stages neither recurses nor changes threads.
+void StageRunner::advance() {
+  while (true) {
+    try {
+      crew_ = next_crew();
+    } catch (...) {
+      record_error(std::current_exception());
+      crew_.clear();
+    }
+    if (crew_.empty()) break;
+    const size_t crew_size = crew_.size();
+    num_working_ = crew_size;
+    for (size_t member = 1; member < crew_size; ++member) submit(member);
+    if (!run_slice(0) || --num_working_ > 0) return;
+  }
+  stages_.clear();
+  accounts_.stop_caching();
+  std::exchange(on_end_, nullptr)(std::exchange(error_, nullptr));
+}
+
+std::vector<StageRunner::Stepper> StageRunner::next_crew() {
+  while (!stages_.empty()) {
+    if (is_stopping()) fail(ErrorCode::kCancelled, "the query was cancelled");
+    Stage& stage = stages_.front();
+    std::vector<Stepper> crew;
+    if (stage.lower_more) {
+      std::vector<Stage> more;
+      stage.lower_more(more);
+      stages_.pop_front();
+      for (auto next = more.rbegin(); next != more.rend(); ++next) stages_.push_front(std::move(*next));
+    } else if (is_in_pipeline_) {
+      end_pipeline(stage);
+    } else if (!stage.branches.empty()) {
+      crew = start_pipeline(stage);
+    } else {
+      NodeAccounts::Meter meter(accounts_, *stage.sink.node, 0);
+      if (auto phase = meter.time([&] { return stage.sink.factory->next_phase(meter.context()); })) {
+        crew = start_phase(stage, std::move(*phase));
+      } else {
+        stages_.pop_front();
+        next_sequence_ = 0;
+      }
+    }
+    if (!crew.empty()) return crew;
+  }
+  return {};
+}
+
+std::vector<StageRunner::Stepper> StageRunner::start_pipeline(const Stage& stage) {
+  const Branch& branch = stage.branches.back();
+  is_in_pipeline_ = true;
+  const auto drops_everything = [](const auto& transform) { return transform.factory->drops_everything(); };
+  if (stage.sink.factory->is_satisfied() ||
+      std::any_of(branch.transforms.begin(), branch.transforms.end(), drops_everything))
+    return {};
+  NodeAccounts::Meter meter(accounts_, *branch.source.node, 0);
+  const size_t num_drivers =
+      std::min(options_.threads, meter.time([&] { return branch.source.factory->start(meter.context()); }));
+  is_source_started_ = true;
+  std::vector<Stepper> crew;
+  crew.reserve(num_drivers);
+  for (size_t slot = 0; slot < num_drivers; ++slot) {
+    crew.emplace_back(
+        [this, &stage, &branch, slot, first_sequence = next_sequence_, driver = std::shared_ptr<Driver>()]() mutable {
+          if (!driver) driver = std::make_shared<Driver>(branch, stage.sink, first_sequence, accounts_, slot);
+          Step step = driver->step();
+          if (step.is_finished) {
+            const std::lock_guard lock(mutex_);
+            next_sequence_ = std::max(next_sequence_, driver->end_sequence());
+          }
+          return step;
+        });
+  }
+  return crew;
+}
+
+void StageRunner::end_pipeline(Stage& stage) {
+  if (std::exchange(is_source_started_, false)) {
+    const Charged<SourceFactory>& source = stage.branches.back().source;
+    const NodeAccounts::Meter meter(accounts_, *source.node, 0);
+    source.factory->finish(meter.context());
+  }
+  stage.branches.pop_back();
+  is_in_pipeline_ = false;
+}
+
+std::vector<StageRunner::Stepper> StageRunner::start_phase(const Stage& stage, Phase phase) {
+  struct Jobs {
+    Phase phase;
+    std::atomic<size_t> next{0};
+  };
+  const auto jobs = std::make_shared<Jobs>();
+  jobs->phase = std::move(phase);
+  std::vector<Stepper> crew;
+  for (size_t slot = 0; slot < std::min(options_.threads, jobs->phase.num_jobs); ++slot) {
+    crew.emplace_back([jobs, meter = std::make_shared<NodeAccounts::Meter>(accounts_, *stage.sink.node, slot)] {
+      const size_t job = jobs->next++;
+      if (job < jobs->phase.num_jobs) meter->time([&] { jobs->phase.run(job, meter->context()); });
+      return Step{.is_finished = job + 1 >= jobs->phase.num_jobs};
+    });
+  }
+  return crew;
+}
+
+void StageRunner::submit(size_t member) {
+  const Priority priority = Clock::now() - started_ < kShortTask ? Priority::kHigh : Priority::kLow;
+  scheduler_.submit([self = shared_from_this(), member] { self->work(member); }, priority);
+}
+
+void StageRunner::work(size_t member) {
+  if (run_slice(member) && --num_working_ == 0) advance();
+}
+
+bool StageRunner::run_slice(size_t member) {
+  try {
+    const Clock::time_point slice_end = Clock::now() + kTimeSlice;
+    while (!is_stopping()) {
+      const Step step = crew_[member]();
+      if (step.is_finished) break;
+      if (step.blocked && !step.blocked->is_ready()) {
+        park(member, *step.blocked);
+        return false;
+      }
+      if (scheduler_.has_waiting_jobs() && Clock::now() >= slice_end) {
+        submit(member);
+        return false;
+      }
+    }
+  } catch (...) {
+    record_error(std::current_exception());
+  }
+  crew_[member] = nullptr;
+  wake_all();  // Whatever ended this stepper, such as an error or a satisfied sink, may end the blocked ones too.
+  return true;
+}
+
+void StageRunner::park(size_t member, const Future& until) {
+  const Promise wake_up;
+  {
+    const std::lock_guard lock(mutex_);
+    wake_ups_.insert_or_assign(member, wake_up);
+  }
+  if (is_stopping()) wake_up.fulfil();
+  until.on_ready([wake_up] { wake_up.fulfil(); });
+  wake_up.future().on_ready([self = shared_from_this(), member] { self->submit(member); });
+}
+
+void StageRunner::wake_all() {
+  std::map<size_t, Promise> wake_ups;
+  {
+    const std::lock_guard lock(mutex_);
+    wake_ups.swap(wake_ups_);
+  }
+  for (const auto& [member, wake_up] : wake_ups) wake_up.fulfil();
+}
+
+void StageRunner::record_error(std::exception_ptr error) {
+  const std::lock_guard lock(mutex_);
+  if (!error_) error_ = std::move(error);
+  cancel();
+}
+
+}  // namespace quern

@@ -1,0 +1,73 @@
+// exec/stage_runner.h: runs the stages of one task on a scheduler, and ends them on the first error or a cancel.
+//
+// The work of a moment, a pipeline or a phase, is done by a crew of one stepper for each worker. A stepper runs until
+// it is done, is blocked, or has had its time slice while other jobs wait. The last one to end starts the next crew.
+// Threads: every method may be called from any thread.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "quern/exec/driver.h"
+#include "quern/exec/scheduler.h"
+#include "quern/exec/stage.h"
+
+namespace quern {
+
+class StageRunner : public std::enable_shared_from_this<StageRunner> {
+ public:
+  /// The options and the accounts must live until `on_end` is called, which is once, with the error if there was one.
+  /// By then every operator and factory of the stages is gone.
+  StageRunner(std::vector<Stage> stages, const ExecOptions& options, NodeAccounts& accounts, Scheduler& scheduler,
+              std::function<void(std::exception_ptr)> on_end);
+
+  void start();
+  /// Only sets a flag, which running steppers see. Blocked ones see it once a running one has, or after wake_all().
+  void cancel() noexcept { is_stopping_.store(true, std::memory_order_relaxed); }
+  bool is_stopping() const { return is_stopping_.load(std::memory_order_relaxed); }
+  void wake_all();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Stepper = std::function<Step()>;
+
+  void advance();
+  std::vector<Stepper> next_crew();
+  std::vector<Stepper> start_pipeline(const Stage& stage);
+  std::vector<Stepper> start_phase(const Stage& stage, Phase phase);
+  void end_pipeline(Stage& stage);
+  void submit(size_t member);
+  void work(size_t member);
+  /// False if the stepper was put aside.
+  bool run_slice(size_t member);
+  void park(size_t member, const Future& until);
+  void record_error(std::exception_ptr error);
+
+  const ExecOptions& options_;
+  NodeAccounts& accounts_;
+  Scheduler& scheduler_;
+  std::function<void(std::exception_ptr)> on_end_;
+  const Clock::time_point started_ = Clock::now();
+  std::atomic<bool> is_stopping_{false};
+
+  // Between crews, only the thread in advance() touches these.
+  std::deque<Stage> stages_;
+  bool is_in_pipeline_ = false;  // The last branch of the first stage.
+  bool is_source_started_ = false;
+  std::vector<Stepper> crew_;
+  std::atomic<size_t> num_working_{0};
+
+  std::mutex mutex_;
+  uint64_t next_sequence_ = 0;
+  std::map<size_t, Promise> wake_ups_;  // By member of the crew.
+  std::exception_ptr error_;
+};
+
+}  // namespace quern

@@ -1,0 +1,108 @@
+#include "quern/exec/task.h"
+
+#include <utility>
+
+#include "quern/base/text.h"
+#include "quern/exec/node_accounts.h"
+#include "quern/exec/operators/ordered_rows.h"
+#include "quern/exec/operators/project.h"
+#include "quern/exec/operators/shared_subplan.h"
+#include "quern/exec/stage_runner.h"
+#include "quern/plan/explain.h"
+#include "quern/plan/order_nodes.h"
+
+namespace quern {
+namespace {
+
+/// What the rows that wait for the consumer are charged to.
+struct Result final : PlanNodeOf<Result> {
+  std::string name() const override { return "Result"; }
+};
+
+}  // namespace
+
+class Task::Run {
+ public:
+  Run(PlanPtr plan, ExecOptions options, MemoryPool& pool)
+      : plan(std::move(plan)), options(std::move(options)), accounts(this->options, pool.add_child("query")) {}
+
+  /// A limit at the top is applied as the rows stream out, so that it holds none back.
+  std::vector<Stage> lower() {
+    const auto* limit = plan->as<Limit>();
+    const PlanNode& top = limit != nullptr ? *limit->input() : *plan;
+    rows = std::make_shared<OrderedRows>(options, OrderedRows::Consumer::kConcurrent,
+                                         limit != nullptr ? limit->count : std::nullopt,
+                                         limit != nullptr ? limit->offset : 0);
+    std::vector<Stage> stages;
+    Lowering lowering(options, stages, std::make_shared<SharedSubplans>());
+    const PlanNode& charged = limit != nullptr ? *plan : result;
+    lowering.close(lower_exactly(top, top.output, charged, lowering), charged, rows);
+    return stages;
+  }
+
+  const PlanPtr plan;
+  const Result result{};
+  const ExecOptions options;
+  NodeAccounts accounts;
+  std::shared_ptr<OrderedRows> rows;
+  std::shared_ptr<StageRunner> runner;
+  Promise ended;
+  std::exception_ptr error;  // Set before `ended` is.
+  uint64_t num_delivered = 0;
+};
+
+Task::Task(PlanPtr plan, ExecOptions options, Scheduler& scheduler, MemoryPool& pool)
+    : run_(std::make_shared<Run>(std::move(plan), std::move(options), pool)) {
+  QUERN_CHECK(run_->options.threads > 0 && run_->options.batch_size > 0 && run_->options.morsel_size > 0);
+  const auto on_end = [run = run_.get()](std::exception_ptr error) {
+    run->error = std::move(error);
+    run->rows->close();
+    run->ended.fulfil();
+  };
+  run_->runner = std::make_shared<StageRunner>(run_->lower(), run_->options, run_->accounts, scheduler, on_end);
+  run_->runner->start();
+}
+
+Task::~Task() {
+  cancel();
+  run_->runner->wake_all();
+  run_->ended.future().wait();
+}
+
+std::optional<Batch> Task::next() {
+  // Rows that were ready before an error or a cancel are not handed out after it.
+  if (!run_->runner->is_stopping()) {
+    if (std::optional<Batch> batch = run_->rows->wait_for_batch()) {
+      run_->num_delivered += batch->size;
+      return batch;
+    }
+  }
+  run_->runner->wake_all();
+  run_->ended.future().wait();
+  if (run_->error) std::rethrow_exception(run_->error);
+  if (run_->runner->is_stopping()) fail(ErrorCode::kCancelled, "the query was cancelled");
+  return std::nullopt;
+}
+
+void Task::cancel() noexcept { run_->runner->cancel(); }
+
+NodeProfile Task::profile(const PlanNode& node) const {
+  NodeProfile profile = run_->accounts.profile(node);
+  if (&node == run_->plan.get()) profile.rows = run_->num_delivered;
+  return profile;
+}
+
+std::string Task::explain_analyze() const {
+  return explain(*run_->plan, [&](const PlanNode& node) {
+    const NodeProfile measured = profile(node);
+    std::vector<std::string> lines = {fmt::format("rows: {}, time: {:.2f} ms, memory: {}", measured.rows,
+                                                  measured.cpu_seconds * 1000, format_bytes(measured.peak_bytes))};
+    std::string counters;
+    for (const auto& [name, amount] : measured.counters)
+      counters += fmt::format("{}{}: {}", counters.empty() ? "" : ", ", name, amount);
+    if (!counters.empty()) lines.push_back(counters);
+    return lines;
+  });
+}
+
+}  // namespace quern
