@@ -5,7 +5,9 @@
 #include <typeinfo>
 #include <utility>
 
+#include "quern/exec/operators/aggregate.h"
 #include "quern/exec/operators/filter.h"
+#include "quern/exec/operators/join.h"
 #include "quern/exec/operators/limit.h"
 #include "quern/exec/operators/project.h"
 #include "quern/exec/operators/recursive.h"
@@ -34,12 +36,21 @@ constexpr NodeLowering lowering_of() {
 }
 
 constexpr std::array kLowerings = {
-    lowering_of<Filter, lower_filter>(),      lowering_of<Limit, lower_limit>(),
-    lowering_of<Project, lower_project>(),    lowering_of<Recursive, lower_recursive>(),
-    lowering_of<Scan, lower_scan>(),          lowering_of<SharedRead, lower_shared_read>(),
-    lowering_of<Sort, lower_sort>(),          lowering_of<TopN, lower_top_n>(),
-    lowering_of<UnionAll, lower_union_all>(), lowering_of<Unnest, lower_unnest>(),
-    lowering_of<Values, lower_values>(),      lowering_of<With, lower_with>(),
+    lowering_of<Aggregate, lower_aggregate>(),
+    lowering_of<AsOfJoin, lower_as_of_join>(),
+    lowering_of<Join, lower_join>(),
+    lowering_of<Filter, lower_filter>(),
+    lowering_of<Limit, lower_limit>(),
+    lowering_of<Project, lower_project>(),
+    lowering_of<Recursive, lower_recursive>(),
+    lowering_of<Scan, lower_scan>(),
+    lowering_of<SharedRead, lower_shared_read>(),
+    lowering_of<Sort, lower_sort>(),
+    lowering_of<TopN, lower_top_n>(),
+    lowering_of<UnionAll, lower_union_all>(),
+    lowering_of<Unnest, lower_unnest>(),
+    lowering_of<Values, lower_values>(),
+    lowering_of<With, lower_with>(),
 };
 
 }  // namespace
