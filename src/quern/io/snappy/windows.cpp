@@ -19,9 +19,10 @@ namespace {
 
 constexpr size_t kWindow = 64;
 constexpr size_t kWindowElements = 32;
-constexpr size_t kWindowsPerRound = 16;
+constexpr size_t kWindowsPerRound = 32;
 constexpr size_t kMaxMoves = kWindowsPerRound * kWindowElements;
-static_assert(kMaxCopy + (kWindowsPerRound + 2) * kWindow <= kOutputSlack);
+constexpr size_t kStagingSize = (kWindowsPerRound + 2) * kWindow;
+static_assert(kMaxCopy + kStagingSize <= kOutputSlack);
 
 template <typename Lane, typename Make>
 constexpr std::array<Lane, kWindow / sizeof(Lane)> make_lanes(Make make) {
@@ -34,22 +35,28 @@ constexpr auto kByteIndex = make_lanes<uint8_t>([](size_t i) { return i; });
 constexpr auto kWordIndex = make_lanes<uint16_t>([](size_t i) { return i; });
 constexpr auto kCopySizes = make_lanes<uint8_t>([](size_t i) { return i % 4 == 3 ? 0 : header_size(i % 4); });
 
-/// A round's elements. Positions count from the start of the output; literals are staged in its slack.
+/// A round's elements as they lie in the input. The arrays have room for a vector more than their contents.
+struct Tokens {
+  size_t count = 0;
+  alignas(kWindow) std::array<uint16_t, kMaxMoves + kWindowElements> tags;  ///< In both bytes.
+  /// The two bytes after a copy's tag; for a literal, the distance from its bytes to the end of the staging area.
+  alignas(kWindow) std::array<uint16_t, kMaxMoves + kWindowElements> operands;
+};
+
+/// The same as moves. Positions count from the start of the output; literals are staged in its slack.
 struct Moves {
   size_t count = 0;
   size_t num_hard = 0;
-  std::array<int32_t, kMaxMoves + kWindowElements> from;
-  std::array<int32_t, kMaxMoves + kWindowElements> to;
+  alignas(kWindow) std::array<int32_t, kMaxMoves + kWindowElements> from;
+  alignas(kWindow) std::array<int32_t, kMaxMoves + kWindowElements> to;
   /// The moves that are longer than kShort or overlap themselves, rising.
   std::array<uint16_t, kMaxMoves + kWindowElements> hard;
 };
 
 /// Up to 32 elements, one in each 16-bit lane.
 struct Elements {
-  __m512i start;  ///< In the window.
   __m512i length;
   __m512i offset;
-  __mmask32 present;
   __mmask32 is_copy;
 };
 
@@ -88,21 +95,49 @@ struct Elements {
   return starts;
 }
 
-[[QUERN_VBMI, gnu::always_inline]] inline Elements parse_elements(__m512i window, __m512i next_window, __m512i starts,
-                                                                  __m512i end) {
-  const __m512i tag = _mm512_and_si512(_mm512_permutexvar_epi8(starts, window), words_of(0xff));
-  const __m512i trailer = _mm512_permutex2var_epi8(window, _mm512_add_epi16(starts, words_of(0x0201)), next_window);
-  const __m512i upper = _mm512_srli_epi16(tag, 2);
-  const __mmask32 present = _mm512_cmpneq_epu16_mask(starts, end);
-  const __mmask32 near = _mm512_test_epi16_mask(tag, words_of(1));
-  const __m512i length = _mm512_mask_add_epi16(_mm512_add_epi16(upper, words_of(1)), near,
-                                               _mm512_and_si512(upper, words_of(7)), words_of(4));
-  const __m512i near_offset = _mm512_or_si512(_mm512_and_si512(trailer, words_of(0xff)),
+/// Reads whole windows, and copies them to `staging`, until an element of a rare kind comes. Returns the bytes
+/// consumed.
+[[QUERN_VBMI]] size_t find_tokens(const uint8_t* in, size_t num_windows, uint8_t* staging, Tokens& tokens) {
+  size_t count = 0;
+  size_t consumed = 0;
+  __m512i entry = _mm512_setzero_si512();
+  __m512i distance = words_of(kStagingSize - 1);
+  __m512i window = _mm512_loadu_si512(in);
+  _mm512_storeu_si512(staging, window);
+  for (size_t begin = 0; begin < num_windows * kWindow; begin += kWindow) {
+    const __m512i next_window = _mm512_loadu_si512(in + begin + kWindow);
+    _mm512_storeu_si512(staging + begin + kWindow, next_window);
+    const __m512i starts = find_starts(window, entry);
+    const __m512i tags = _mm512_permutexvar_epi8(starts, window);
+    const __m512i trailers = _mm512_permutex2var_epi8(window, _mm512_add_epi16(starts, words_of(0x0201)), next_window);
+    _mm512_storeu_si512(&tokens.tags[count], tags);
+    _mm512_storeu_si512(&tokens.operands[count],
+                        _mm512_mask_sub_epi16(trailers, _mm512_testn_epi16_mask(tags, words_of(3)), distance,
+                                              _mm512_srli_epi16(starts, 8)));
+    count += std::popcount(_mm512_cmpneq_epu16_mask(starts, entry));
+    const size_t end = first_int(entry) & 0xff;
+    consumed = begin + end;
+    if (end < kWindow) break;
+    entry = _mm512_sub_epi8(entry, bytes_of(kWindow));
+    distance = _mm512_sub_epi16(distance, words_of(kWindow));
+    window = next_window;
+  }
+  tokens.count = count;
+  return consumed;
+}
+
+/// Lanes past the last token get length 0.
+[[QUERN_VBMI, gnu::always_inline]] inline Elements parse_elements(const Tokens& tokens, size_t first) {
+  const __mmask32 present = _bzhi_u32(~0U, static_cast<uint32_t>(std::min(tokens.count - first, kWindowElements)));
+  const __m512i tag = _mm512_load_si512(&tokens.tags[first]);
+  const __m512i operand = _mm512_maskz_loadu_epi16(present, &tokens.operands[first]);
+  const __m512i upper = _mm512_srli_epi16(tag, 10);
+  const __mmask32 near = _mm512_mask_test_epi16_mask(present, tag, words_of(1));
+  const __m512i near_offset = _mm512_or_si512(_mm512_and_si512(operand, words_of(0xff)),
                                               _mm512_and_si512(_mm512_slli_epi16(tag, 3), words_of(0x700)));
-  return {.start = _mm512_and_si512(starts, words_of(0xff)),
-          .length = _mm512_maskz_mov_epi16(present, length),
-          .offset = _mm512_mask_blend_epi16(near, trailer, near_offset),
-          .present = present,
+  return {.length = _mm512_mask_add_epi16(_mm512_maskz_add_epi16(present, upper, words_of(1)), near,
+                                          _mm512_and_si512(upper, words_of(7)), words_of(4)),
+          .offset = _mm512_mask_blend_epi16(near, operand, near_offset),
           .is_copy = _mm512_mask_test_epi16_mask(present, tag, words_of(3))};
 }
 
@@ -135,68 +170,45 @@ struct Elements {
   from_lower = _mm512_permutexvar_epi32(widen_lower(first), from_lower);
 }
 
-/// Parses whole windows, advancing the lane, until the round is full or an element of a rare kind comes.
-/// Returns false if a move would leave the output.
-[[QUERN_VBMI]] bool parse_round(Lane& lane, size_t num_windows, uint8_t* output, Moves& moves) {
-  const uint8_t* in = lane.in;
-  size_t staged = lane.out_end + kMaxCopy;
-  size_t count = 0;
-  size_t num_hard = 0;
-  size_t consumed = 0;
+/// Advances the lane's output. Returns false if a move would leave it.
+[[QUERN_VBMI]] bool plan_moves(const Tokens& tokens, Lane& lane, Moves& moves) {
+  const __m512i staging_end = ints_of(lane.out_end + kMaxCopy + kStagingSize);
   __m512i out = ints_of(lane.out);
-  __m512i entry = _mm512_setzero_si512();
   __m512i any_from = _mm512_setzero_si512();
-  __m512i window = _mm512_loadu_si512(in);
-  _mm512_storeu_si512(output + staged, window);
-  for (size_t i = 0; i < num_windows; ++i, staged += kWindow) {
-    const __m512i next_window = _mm512_loadu_si512(in + (i + 1) * kWindow);
-    _mm512_storeu_si512(output + staged + kWindow, next_window);
-    const __m512i starts = find_starts(window, entry);
-    const Elements elements = parse_elements(window, next_window, starts, entry);
+  size_t num_hard = 0;
+  for (size_t first = 0; first < tokens.count; first += kWindowElements) {
+    const Elements elements = parse_elements(tokens, first);
     const __m512i ends = running_sums(elements.length);
     const __m512i begins = _mm512_sub_epi16(ends, elements.length);
     const __m512i to_lower = _mm512_add_epi32(out, widen_lower(begins));
     const __m512i to_upper = _mm512_add_epi32(out, widen_upper(begins));
     out = _mm512_add_epi32(out, _mm512_maskz_permutexvar_epi16(0x55555555, words_of(kWindowElements - 1), ends));
-
-    // A literal's source is the staged window's end less a distance, so that one subtraction serves both kinds.
-    const __m512i staged_end = ints_of(staged + 2 * kWindow);
-    const __m512i distance = _mm512_mask_blend_epi16(
-        elements.is_copy, _mm512_sub_epi16(words_of(2 * kWindow - 1), elements.start), elements.offset);
-    __m512i from_lower = _mm512_sub_epi32(
-        _mm512_mask_blend_epi32(static_cast<__mmask16>(elements.is_copy), staged_end, to_lower), widen_lower(distance));
-    __m512i from_upper =
-        _mm512_sub_epi32(_mm512_mask_blend_epi32(static_cast<__mmask16>(elements.is_copy >> 16), staged_end, to_upper),
-                         widen_upper(distance));
+    __m512i from_lower = _mm512_mask_blend_epi32(static_cast<__mmask16>(elements.is_copy), staging_end, to_lower);
+    __m512i from_upper = _mm512_mask_blend_epi32(static_cast<__mmask16>(elements.is_copy >> 16), staging_end, to_upper);
+    from_lower = _mm512_sub_epi32(from_lower, widen_lower(elements.offset));
+    from_upper = _mm512_sub_epi32(from_upper, widen_upper(elements.offset));
     any_from = _mm512_or_si512(any_from, _mm512_or_si512(from_lower, from_upper));
 
-    const __mmask32 hard = _mm512_cmpgt_epu16_mask(elements.length, _mm512_min_epu16(distance, words_of(kShort)));
-    const __m512i numbers = _mm512_add_epi16(_mm512_loadu_si512(kWordIndex.data()), words_of(count));
+    const __mmask32 hard =
+        _mm512_cmpgt_epu16_mask(elements.length, _mm512_min_epu16(elements.offset, words_of(kShort)));
+    const __m512i numbers = _mm512_add_epi16(_mm512_loadu_si512(kWordIndex.data()), words_of(first));
     _mm512_storeu_si512(&moves.hard[num_hard], _mm512_maskz_compress_epi16(hard, numbers));
     num_hard += std::popcount(hard);
     shorten_chains(elements, hard, from_lower, from_upper);
-    _mm512_storeu_si512(&moves.from[count], from_lower);
-    _mm512_storeu_si512(&moves.from[count + kWindowElements / 2], from_upper);
-    _mm512_storeu_si512(&moves.to[count], to_lower);
-    _mm512_storeu_si512(&moves.to[count + kWindowElements / 2], to_upper);
-    count += std::popcount(elements.present);
-
-    const size_t end = first_int(entry) & 0xff;
-    consumed = i * kWindow + end;
-    if (end < kWindow) break;
-    entry = _mm512_sub_epi8(entry, bytes_of(kWindow));
-    window = next_window;
+    _mm512_store_si512(&moves.from[first], from_lower);
+    _mm512_store_si512(&moves.from[first + kWindowElements / 2], from_upper);
+    _mm512_store_si512(&moves.to[first], to_lower);
+    _mm512_store_si512(&moves.to[first + kWindowElements / 2], to_upper);
   }
-  lane.in += consumed;
   lane.out = first_int(out);
-  moves.count = count;
+  moves.count = tokens.count;
   moves.num_hard = num_hard;
-  moves.to[count] = static_cast<int32_t>(lane.out);
+  moves.to[moves.count] = static_cast<int32_t>(lane.out);
   return lane.out <= lane.out_end && _mm512_cmplt_epi32_mask(any_from, _mm512_setzero_si512()) == 0;
 }
 
 void run_short_moves(const Moves& moves, size_t begin, size_t end, uint8_t* output) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (size_t i = begin; i < end; ++i) move_bytes<kShort>(output + moves.to[i], output + moves.from[i]);
 }
 
@@ -226,6 +238,7 @@ bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> out
   if (!__builtin_cpu_supports("avx512vbmi") || !__builtin_cpu_supports("avx512vbmi2")) return false;
   if (output.size() > kMaxOutput) return false;
   Lane lane{elements.data(), elements.data() + elements.size(), 0, 0, output.size()};
+  Tokens tokens;
   Moves moves;
   while (static_cast<size_t>(lane.in_end - lane.in) >= 2 * kWindow) {
     if (header_size(*lane.in) > 1 && (is_literal(*lane.in) || *lane.in % 4 == 3)) {
@@ -234,7 +247,8 @@ bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> out
     }
     const bool is_first = lane.out == 0;
     const size_t num_windows = std::min(kWindowsPerRound, (lane.in_end - lane.in) / kWindow - 1);
-    if (!parse_round(lane, num_windows, output.data(), moves)) return false;
+    lane.in += find_tokens(lane.in, num_windows, output.data() + output.size() + kMaxCopy, tokens);
+    if (!plan_moves(tokens, lane, moves)) return false;
     // Where many copies overlap themselves, each waits for the one before, and only lanes help.
     if (is_first && output.size() > kWorthHandingOver && moves.num_hard > kMaxMoves / 8) return false;
     if (!run_moves(moves, output.data())) return false;
