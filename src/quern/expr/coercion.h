@@ -21,6 +21,10 @@ std::optional<Type> common_type(const std::vector<ExprPtr>& exprs);
 /// Whether every value of `from` has an equal value in `to`, so that the cast cannot fail and keeps order.
 bool is_lossless_cast(const Type& from, const Type& to);
 
+/// For each field of the struct `to`, the field of the struct `from` that it takes: by name, or by position if either
+/// has no names.
+std::vector<std::optional<size_t>> match_fields(const Type& from, const Type& to);
+
 /// The digits that an integer type needs, or a decimal's precision. 39 for the 128-bit integers.
 int num_digits(const Type& type);
 /// The narrowest DECIMAL, up to 38 digits, for an integer or decimal type.

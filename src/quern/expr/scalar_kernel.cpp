@@ -3,21 +3,16 @@
 #include <cctype>
 
 #include "quern/base/text.h"
+#include "quern/expr/abbreviate.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
 
 std::string describe_argument(const VectorPtr& arg, size_t row) {
-  constexpr size_t kLongest = 200;
   if (!arg) return "lambda";
   const Value value = arg->value_at(row);
-  std::string text = value.to_string();
-  if (text.size() > kLongest) {
-    size_t end = kLongest;
-    while ((text[end] & 0xC0) == 0x80) --end;
-    text.replace(end, std::string::npos, "...");
-  }
+  const std::string text = abbreviate(value.to_string());
   return value.type().storage() == Storage::kString && !value.is_null() ? quote(text, '\'') : text;
 }
 

@@ -2,12 +2,13 @@
 
 #include "quern/expr/function_registry.h"
 #include "quern/functions/aggregate/aggregate_functions.h"
+#include "quern/functions/operators/operators.h"
 #include "quern/functions/scalar/scalar_functions.h"
 
 namespace quern {
 
 void register_builtins(FunctionRegistry& registry) {
-  // One line for each family.
+  register_operators(registry);
   register_scalar_functions(registry);
   register_aggregate_functions(registry);
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "quern/functions/scalar/json/json_document.h"
+#include "quern/expr/json/json_document.h"
 #include "quern/memory/pool_array.h"
 
 namespace quern::scalar {

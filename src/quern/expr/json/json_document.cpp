@@ -1,10 +1,10 @@
-#include "quern/functions/scalar/json/json_document.h"
+#include "quern/expr/json/json_document.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-namespace quern::scalar {
+namespace quern {
 namespace {
 
 template <typename T>
@@ -133,4 +133,4 @@ std::string_view json_type_name(const JsonNode& node) {
   return kNames[static_cast<size_t>(node.kind)];
 }
 
-}  // namespace quern::scalar
+}  // namespace quern

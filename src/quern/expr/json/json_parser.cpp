@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "quern/base/error.h"
-#include "quern/functions/scalar/json/json_document.h"
-#include "quern/functions/scalar/text/utf8.h"
+#include "quern/expr/abbreviate.h"
+#include "quern/expr/json/json_document.h"
 #include "quern/memory/pool_array.h"
 
-namespace quern::scalar {
+namespace quern {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
@@ -161,11 +161,8 @@ JsonParser::~JsonParser() = default;
 const JsonNode* JsonParser::parse(std::string_view text) { return state_->parse(text); }
 
 const JsonNode& JsonParser::parse_or_fail(std::string_view text) {
-  constexpr size_t kShownCharacters = 80;
   if (const JsonNode* root = parse(text)) return *root;
-  const size_t shown = skip_characters(text, kShownCharacters);
-  fail(ErrorCode::kInvalidInput, "Malformed JSON: {}. Input: {}{}", state_->cause(), text.substr(0, shown),
-       shown < text.size() ? "..." : "");
+  fail(ErrorCode::kInvalidInput, "Malformed JSON: {}. Input: {}", state_->cause(), abbreviate(std::string(text)));
 }
 
-}  // namespace quern::scalar
+}  // namespace quern

@@ -1,4 +1,4 @@
-// functions/scalar/json/json_document.h: a parsed JSON text as a flat array of nodes, and JSON written back as text.
+// expr/json/json_document.h: a parsed JSON text as a flat array of nodes, and JSON written back as text.
 //
 // A container is followed by its descendants. Numbers stay text, so that none loses a digit.
 // Lifetime: nodes and their text are valid until the parser's next parse. Threads: one parser for each.
@@ -11,7 +11,7 @@
 
 #include "quern/memory/memory_pool.h"
 
-namespace quern::scalar {
+namespace quern {
 
 inline constexpr int kMaxJsonDepth = 1000;
 
@@ -70,4 +70,4 @@ void append_json_number(double number, std::string& out);
 /// NULL, BOOLEAN, UBIGINT, BIGINT, DOUBLE, VARCHAR, ARRAY or OBJECT.
 std::string_view json_type_name(const JsonNode& node);
 
-}  // namespace quern::scalar
+}  // namespace quern

@@ -1,0 +1,85 @@
+#include "quern/expr/arithmetic_kernels.h"
+
+#include "quern/base/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "quern/expr/arithmetic_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace quern::HWY_NAMESPACE {
+namespace {
+
+// These are plain loops, which the compiler vectorizes for each target: Highway 1.0.3 lacks most integer products.
+
+template <typename T, Operation kOperation>
+HWY_INLINE T compute(T left, T right) {
+  using Wide = std::common_type_t<T, unsigned>;  // Small integers must not be promoted to a signed type.
+  if constexpr (kOperation == Operation::kAdd) return static_cast<T>(Wide{left} + right);
+  if constexpr (kOperation == Operation::kSubtract) return static_cast<T>(Wide{left} - right);
+  if constexpr (kOperation == Operation::kMultiply) return static_cast<T>(Wide{left} * right);
+  if constexpr (kOperation == Operation::kDivide) return left / right;
+}
+
+template <typename T, Operation kOperation>
+void loop(Lanes left_lanes, Lanes right_lanes, size_t size, void* output) {
+  const T* __restrict left = static_cast<const T*>(left_lanes.values);
+  const T* __restrict right = static_cast<const T*>(right_lanes.values);
+  T* __restrict out = static_cast<T*>(output);
+  if (left_lanes.is_constant) {
+    const T constant = *left;
+    for (size_t i = 0; i < size; ++i) out[i] = compute<T, kOperation>(constant, right[i]);
+  } else if (right_lanes.is_constant) {
+    const T constant = *right;
+    for (size_t i = 0; i < size; ++i) out[i] = compute<T, kOperation>(left[i], constant);
+  } else {
+    for (size_t i = 0; i < size; ++i) out[i] = compute<T, kOperation>(left[i], right[i]);
+  }
+}
+
+template <typename T>
+void loop_for(Operation operation, Lanes left, Lanes right, size_t size, void* out) {
+  if (operation == Operation::kAdd) return loop<T, Operation::kAdd>(left, right, size, out);
+  if (operation == Operation::kSubtract) return loop<T, Operation::kSubtract>(left, right, size, out);
+  if (operation == Operation::kMultiply) return loop<T, Operation::kMultiply>(left, right, size, out);
+  if constexpr (std::is_floating_point_v<T>) loop<T, Operation::kDivide>(left, right, size, out);
+}
+
+void compute_kernel(Operation operation, Storage storage, Lanes left, Lanes right, size_t size, void* out) {
+  if (storage == Storage::kDouble) return loop_for<double>(operation, left, right, size, out);
+  if (storage == Storage::kFloat) return loop_for<float>(operation, left, right, size, out);
+  visit_width(storage_width(storage), [&]<typename T>() {
+    if constexpr (sizeof(T) <= sizeof(uint64_t)) loop_for<T>(operation, left, right, size, out);
+  });
+}
+
+void divide_kernel(const int64_t* __restrict values, size_t size, double divisor, double* __restrict out) {
+  if (divisor == 1) {
+    for (size_t i = 0; i < size; ++i) out[i] = static_cast<double>(values[i]);
+  } else {
+    for (size_t i = 0; i < size; ++i) out[i] = static_cast<double>(values[i]) / divisor;
+  }
+}
+
+}  // namespace
+}  // namespace quern::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace quern {
+
+HWY_EXPORT(compute_kernel);
+HWY_EXPORT(divide_kernel);
+
+void compute_unchecked(Operation operation, Storage storage, Lanes left, Lanes right, size_t size, void* out) {
+  QUERN_CHECK(!left.is_constant || !right.is_constant || size == 1);
+  HWY_DYNAMIC_DISPATCH(compute_kernel)(operation, storage, left, right, size, out);
+}
+
+void divide_as_doubles(const int64_t* values, size_t size, double divisor, double* out) {
+  HWY_DYNAMIC_DISPATCH(divide_kernel)(values, size, divisor, out);
+}
+
+}  // namespace quern
+#endif

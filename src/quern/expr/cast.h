@@ -1,0 +1,27 @@
+// expr/cast.h: every conversion between types. Which of them happen unasked is in expr/coercion.h.
+#pragma once
+
+#include "quern/expr/expression.h"
+#include "quern/expr/row_errors.h"
+#include "quern/expr/time_zone.h"
+#include "quern/vector/vector.h"
+
+namespace quern {
+
+/// Whether a cast exists; it may still fail on some values.
+bool can_cast(const Type& from, const Type& to);
+
+/// The call behind CAST or TRY_CAST, not folded. Throws kConversion unless can_cast().
+ExprPtr make_cast(ExprPtr expr, const Type& to, bool is_try);
+
+struct CastContext {
+  MemoryPool& pool;
+  const TimeZone& zone;
+  /// Null for TRY_CAST, where a bad element or field is NULL by itself.
+  RowErrors* errors = nullptr;
+};
+
+/// In any encoding but lazy. A row that fails is NULL, and gets an error. Requires can_cast().
+VectorPtr cast_vector(const VectorPtr& vector, const Type& to, const CastContext& context);
+
+}  // namespace quern

@@ -1,0 +1,121 @@
+// Casts between lists, maps and structs. The error of an element or field is its row's.
+#include <algorithm>
+#include <numeric>
+
+#include "quern/expr/casts/cast_rows.h"
+#include "quern/expr/coercion.h"
+#include "quern/expr/null_rows.h"
+#include "quern/memory/pool_array.h"
+#include "quern/vector/compare.h"
+#include "quern/vector/vector_builder.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::casts {
+namespace {
+
+/// For the parts of rows, whose errors go to `errors` unless this is a TRY_CAST.
+CastContext context_of_parts(const CastContext& context, RowErrors& errors) {
+  return {context.pool, context.zone, context.errors != nullptr ? &errors : nullptr};
+}
+
+RowErrors make_errors(const CastContext& context) {
+  return RowErrors(context.errors != nullptr && context.errors->keeps_messages());
+}
+
+VectorPtr fail_rows(const VectorPtr& result, const RowErrors& errors, const CastContext& context) {
+  if (context.errors != nullptr) context.errors->merge(errors);
+  return null_failed_rows(result, errors, context.pool);
+}
+
+void check_map_keys(const Vector& maps, RowErrors& errors, MemoryPool& pool) {
+  const VectorPtr keys = flatten(flatten(maps.children()[0], pool)->children()[0], pool);
+  const auto compare = [&](uint32_t left, uint32_t right) { return compare_rows(*keys, left, *keys, right); };
+  PoolArray<uint32_t> order(pool);
+  for (size_t row = 0; row < maps.size(); ++row) {
+    const ListEntry map = maps.values<ListEntry>()[row];
+    order.resize(map.size);
+    std::iota(order.begin(), order.end(), map.offset);
+    std::sort(order.begin(), order.end(), [&](uint32_t left, uint32_t right) { return compare(left, right) < 0; });
+    const auto* repeated = std::adjacent_find(order.begin(), order.end(),
+                                              [&](uint32_t left, uint32_t right) { return compare(left, right) == 0; });
+    if (repeated != order.end() || (map.size > 0 && keys->is_null(order.back()))) {
+      errors.add(row, ErrorCode::kInvalidInput, [] { return "Map keys must be unique and not NULL"; });
+    }
+  }
+}
+
+/// Converts only the elements that some row has.
+VectorPtr cast_list(const Vector& flat, const Type& to, const CastContext& context) {
+  const MutableVectorPtr result = Vector::flat(to, flat.size(), context.pool);
+  result->set_validity(flat.validity_buffer());
+  PoolArray<uint32_t> used(context.pool);
+  PoolArray<uint32_t> owners(context.pool);
+  for (uint32_t row = 0; row < flat.size(); ++row) {
+    const ListEntry list = flat.is_null(row) ? ListEntry() : flat.values<ListEntry>()[row];
+    result->mutable_values<ListEntry>()[row] = {static_cast<uint32_t>(used.size()), list.size};
+    for (uint32_t i = 0; i < list.size; ++i) used.push_back(list.offset + i);
+    owners.resize(used.size(), row);
+  }
+  RowErrors element_errors = make_errors(context);
+  const VectorPtr elements = take(flat.children()[0], used, context.pool);
+  result->set_children({cast_vector(elements, to.element(), context_of_parts(context, element_errors))});
+  RowErrors errors = make_errors(context);
+  errors.merge(element_errors, owners);
+  if (to == TypeId::kMap) check_map_keys(*result, errors, context.pool);
+  return fail_rows(result, errors, context);
+}
+
+VectorPtr cast_struct(const Vector& flat, const Type& to, const CastContext& context) {
+  RowErrors errors = make_errors(context);
+  std::vector<VectorPtr> fields;
+  for (const std::optional<size_t>& source : match_fields(flat.type(), to)) {
+    const Type& type = to.fields()[fields.size()].type;
+    fields.push_back(source ? cast_vector(flat.children()[*source], type, context_of_parts(context, errors))
+                            : all_null(type, flat.size(), context.pool));
+  }
+  const MutableVectorPtr result = Vector::flat(to, flat.size(), context.pool);
+  result->set_validity(flat.validity_buffer());
+  result->set_children(std::move(fields));
+  return fail_rows(result, errors, context);
+}
+
+/// The names of the fields become the keys.
+VectorPtr cast_struct_to_map(const Vector& flat, const Type& to, const CastContext& context) {
+  const Type& value_type = to.element().fields()[1].type;
+  const std::span<const Field> fields = flat.type().fields();
+  const auto num_fields = static_cast<uint32_t>(fields.size());
+  const auto size = static_cast<uint32_t>(flat.size());
+  RowErrors errors = make_errors(context);
+  std::vector<Value> names;
+  VectorBuilder columns(value_type, context.pool);
+  for (size_t i = 0; i < num_fields; ++i) {
+    names.push_back(Value::varchar(fields[i].name));
+    columns.append(cast_vector(flat.children()[i], value_type, context_of_parts(context, errors)));
+  }
+  const Type type = Type::map(TypeId::kVarchar, value_type);
+  const MutableVectorPtr maps = Vector::flat(type, size, context.pool);
+  PoolArray<uint32_t> key_rows(context.pool);
+  PoolArray<uint32_t> value_rows(context.pool);
+  for (uint32_t row = 0; row < size; ++row) {
+    maps->mutable_values<ListEntry>()[row] = {row * num_fields, num_fields};
+    for (uint32_t i = 0; i < num_fields; ++i) {
+      key_rows.push_back(i);
+      value_rows.push_back(i * size + row);
+    }
+  }
+  const MutableVectorPtr entries = Vector::flat(type.element(), key_rows.size(), context.pool);
+  entries->set_children({take(make_vector(TypeId::kVarchar, names, context.pool), key_rows, context.pool),
+                         take(columns.finish(), value_rows, context.pool)});
+  maps->set_validity(flat.validity_buffer());
+  maps->set_children({entries});
+  return cast_vector(fail_rows(maps, errors, context), to, context);
+}
+
+}  // namespace
+
+VectorPtr cast_nested(const Vector& flat, const Type& to, const CastContext& context) {
+  if (flat.type() != TypeId::kStruct) return cast_list(flat, to, context);
+  return to == TypeId::kMap ? cast_struct_to_map(flat, to, context) : cast_struct(flat, to, context);
+}
+
+}  // namespace quern::casts

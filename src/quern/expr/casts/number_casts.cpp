@@ -1,0 +1,191 @@
+// Casts between booleans, integers, decimals and floats. The first three are all exact numbers with a scale.
+#include <cmath>
+
+#include "quern/expr/arithmetic_kernels.h"
+#include "quern/expr/casts/cast_rows.h"
+#include "quern/expr/casts/exact_range.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::casts {
+namespace {
+
+/// Calls visitor.operator()<T>() for a storage of numbers.
+template <typename Visitor>
+VectorPtr visit_number(Storage storage, Visitor&& visitor) {
+  if (storage == Storage::kFloat) return visitor.template operator()<float>();
+  if (storage == Storage::kDouble) return visitor.template operator()<double>();
+  return visit_integer_storage(storage, visitor);
+}
+
+/// Rounds half away from zero.
+template <typename T>
+T divide_rounding(T value, T divisor) {
+  const T remainder = value % divisor;
+  const T magnitude = remainder < 0 ? -remainder : remainder;
+  return value / divisor + (magnitude >= divisor - magnitude ? (value < 0 ? -1 : 1) : 0);
+}
+
+/// Multiplies by 10 to the power of `shift`.
+std::optional<int128_t> rescale(int128_t value, int shift) {
+  if (shift < 0) return divide_rounding(value, kPowersOfTen[-shift]);
+  if (shift > 0 && __builtin_mul_overflow(value, kPowersOfTen[shift], &value)) return std::nullopt;
+  return value;
+}
+
+/// The values of a flat vector of Wide, which all fit `to`.
+template <typename Wide>
+VectorPtr truncate_to(const Vector& wide, const Type& to, MemoryPool& pool) {
+  const size_t size = wide.size();
+  const MutableVectorPtr result = Vector::flat(to, size, pool);
+  visit_width(storage_width(to.storage()), [&]<typename T>() {
+    const Wide* __restrict values = wide.values<Wide>();
+    T* __restrict out = result->mutable_values<T>();
+    for (size_t row = 0; row < size; ++row) out[row] = static_cast<T>(values[row]);
+  });
+  result->set_validity(wide.validity_buffer());
+  result->set_bounds(wide.bounds());
+  return result;
+}
+
+MutableVectorPtr rescale_lanes(const Vector& lanes, int shift, const Type& type, MemoryPool& pool) {
+  if (shift == 0) return lanes.share_as(type);
+  const size_t size = lanes.size();
+  MutableVectorPtr result = Vector::flat(type, size, pool);
+  result->set_validity(lanes.validity_buffer());
+  const auto factor = static_cast<int64_t>(kPowersOfTen[std::abs(shift)]);
+  const auto* values = lanes.values<int64_t>();
+  auto* out = result->mutable_values<int64_t>();
+  if (shift > 0) {
+    compute_unchecked(Operation::kMultiply, Storage::kInt64, {values}, {&factor, true}, size, out);
+  } else {
+    for (size_t row = 0; row < size; ++row) out[row] = divide_rounding(values[row], factor);
+  }
+  return result;
+}
+
+/// Null unless the bounds show that every value converts within 64 bits.
+VectorPtr cast_exact_unchecked(const VectorPtr& vector, const Type& to, MemoryPool& pool) {
+  const int shift = to.scale() - vector->type().scale();
+  if (std::abs(shift) > kMaxInt64Digits) return nullptr;
+  const std::optional<Bounds> bounds = measure_bounds(vector);
+  if (!bounds) return nullptr;
+  const ExactRange range{*rescale(bounds->min, shift), *rescale(bounds->max, shift)};
+  if (!kInt64Range.contains(range) || !exact_range(to).contains(range)) return nullptr;
+
+  const Type lane_type = to.storage() == Storage::kInt64 ? to : Type(TypeId::kBigInt);
+  const MutableVectorPtr lanes = rescale_lanes(*as_int64(vector, pool), shift, lane_type, pool);
+  lanes->set_bounds(Bounds{static_cast<int64_t>(range.min), static_cast<int64_t>(range.max)});
+  if (to.storage() == Storage::kInt64 || to.storage() == Storage::kInt128) return finish_int64_result(to, lanes);
+  return truncate_to<int64_t>(*lanes, to, pool);
+}
+
+/// Converts through 128 bits. `convert` takes a From and returns std::optional<int128_t>.
+template <typename From, typename Convert>
+VectorPtr cast_to_exact(const Vector& flat, const Type& to, const CastContext& context, Convert convert) {
+  const ExactRange range = exact_range(to);
+  RowErrors failures(/*keeps_messages=*/false);
+  const VectorPtr wide =
+      cast_rows<From, int128_t>(flat, TypeId::kHugeInt, {context.pool, context.zone, &failures}, [&](From value) {
+        const std::optional<int128_t> result = convert(value);
+        return result && range.contains(*result) ? result : std::nullopt;
+      });
+  for (const RowErrors::Entry& failure : failures.entries()) report_failure(flat, failure.row, to, context);
+  return truncate_to<int128_t>(*wide, to, context.pool);
+}
+
+VectorPtr cast_exact(const VectorPtr& vector, const Type& to, const CastContext& context) {
+  if (VectorPtr result = cast_exact_unchecked(vector, to, context.pool)) return result;
+  const VectorPtr flat = flatten(vector, context.pool);
+  const int shift = to.scale() - flat->type().scale();
+  return visit_integer_storage(flat->type().storage(), [&]<typename T>() {
+    return cast_to_exact<T>(*flat, to, context, [&](T value) {
+      const bool is_too_large = std::is_same_v<T, uint128_t> && static_cast<int128_t>(value) < 0;
+      return is_too_large ? std::nullopt : rescale(static_cast<int128_t>(value), shift);
+    });
+  });
+}
+
+/// Integers round half to even, and decimals half away from zero.
+template <typename T>
+VectorPtr cast_float_to_exact(const Vector& flat, const Type& to, const CastContext& context) {
+  if (to == TypeId::kUHugeInt) {
+    return cast_rows<T, uint128_t>(flat, to, context, [](double value) -> std::optional<uint128_t> {
+      const double rounded = std::nearbyint(value);
+      return rounded >= 0 && rounded < 0x1p128 ? std::optional(static_cast<uint128_t>(rounded)) : std::nullopt;
+    });
+  }
+  const bool is_decimal = to == TypeId::kDecimal;
+  const auto factor = static_cast<double>(kPowersOfTen[to.scale()]);
+  return cast_to_exact<T>(flat, to, context, [=](double value) -> std::optional<int128_t> {
+    const double rounded = is_decimal ? std::round(value * factor) : std::nearbyint(value);
+    if (std::fabs(rounded) < 0x1p63) return static_cast<int64_t>(rounded);
+    return rounded >= -0x1p127 && rounded < 0x1p127 ? std::optional(static_cast<int128_t>(rounded)) : std::nullopt;
+  });
+}
+
+/// Beyond this, integers are no longer all doubles.
+constexpr ExactRange kExactInDouble{-(int128_t{1} << 53), int128_t{1} << 53};
+
+template <typename T>
+double decimal_to_double(T unscaled, int scale) {
+  const auto divisor = static_cast<T>(kPowersOfTen[scale]);
+  if (kExactInDouble.contains(unscaled)) return static_cast<double>(unscaled) / static_cast<double>(divisor);
+  return static_cast<double>(unscaled / divisor) +
+         static_cast<double>(unscaled % divisor) / static_cast<double>(divisor);
+}
+
+/// Null unless one division for each row gives the nearest double.
+VectorPtr cast_lanes_to_double(const VectorPtr& vector, MemoryPool& pool) {
+  const int scale = vector->type().scale();
+  if (scale > 0) {
+    const std::optional<Bounds> bounds = measure_bounds(vector);
+    if (!bounds || !kExactInDouble.contains(ExactRange{bounds->min, bounds->max})) return nullptr;
+  }
+  const VectorPtr lanes = as_int64(vector, pool);
+  if (!lanes) return nullptr;
+  const MutableVectorPtr result = Vector::flat(TypeId::kDouble, lanes->size(), pool);
+  divide_as_doubles(lanes->values<int64_t>(), lanes->size(), static_cast<double>(kPowersOfTen[scale]),
+                    result->mutable_values<double>());
+  result->set_validity(lanes->validity_buffer());
+  return result;
+}
+
+template <typename To>
+VectorPtr cast_to_float(const Vector& flat, const Type& to, const CastContext& context) {
+  const int scale = flat.type().scale();
+  return visit_number(flat.type().storage(), [&]<typename From>() -> VectorPtr {
+    return cast_rows<From, To>(flat, to, context, [=](From value) -> std::optional<To> {
+      if constexpr (std::is_same_v<From, int64_t> || std::is_same_v<From, int128_t>) {
+        if (scale > 0) return static_cast<To>(decimal_to_double(value, scale));
+      } else if constexpr (std::is_same_v<From, double>) {
+        if (std::isfinite(value) && std::isinf(static_cast<To>(value))) return std::nullopt;
+      } else if constexpr (std::is_same_v<From, uint128_t>) {
+        return static_cast<To>(std::min<double>(static_cast<double>(value), std::numeric_limits<To>::max()));
+      }
+      return static_cast<To>(value);
+    });
+  });
+}
+
+VectorPtr cast_to_boolean(const Vector& flat, const CastContext& context) {
+  return visit_number(flat.type().storage(), [&]<typename T>() -> VectorPtr {
+    return cast_rows<T, uint8_t>(flat, TypeId::kBoolean, context, [](T value) { return std::optional(value != 0); });
+  });
+}
+
+}  // namespace
+
+VectorPtr cast_number(const VectorPtr& vector, const Type& to, const CastContext& context) {
+  const Type& from = vector->type();
+  if (to == TypeId::kBoolean) return cast_to_boolean(*flatten(vector, context.pool), context);
+  if (to == TypeId::kFloat) return cast_to_float<float>(*flatten(vector, context.pool), to, context);
+  if (to == TypeId::kDouble) {
+    const VectorPtr result = from.is_floating() ? nullptr : cast_lanes_to_double(vector, context.pool);
+    return result ? result : cast_to_float<double>(*flatten(vector, context.pool), to, context);
+  }
+  if (from == TypeId::kFloat) return cast_float_to_exact<float>(*vector, to, context);
+  if (from == TypeId::kDouble) return cast_float_to_exact<double>(*vector, to, context);
+  return cast_exact(vector, to, context);
+}
+
+}  // namespace quern::casts

@@ -1,0 +1,171 @@
+// The parsers of expr/parse_text.h for booleans, numbers and UUIDs.
+#include <fast_float/fast_float.h>
+
+#include <string>
+
+#include "quern/expr/casts/text_cursor.h"
+#include "quern/expr/parse_text.h"
+
+namespace quern {
+namespace {
+
+using casts::hex_digit;
+using casts::is_digit;
+using casts::TextCursor;
+using casts::trim_spaces;
+
+struct SignedMagnitude {
+  bool is_negative = false;
+  uint128_t magnitude = 0;
+};
+
+bool append_digit(uint128_t& value, unsigned base, unsigned digit) {
+  return !__builtin_mul_overflow(value, base, &value) && !__builtin_add_overflow(value, digit, &value);
+}
+
+/// Nullopt unless each underscore stands between two digits.
+std::optional<std::string> without_underscores(std::string_view text) {
+  std::string digits;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '_') {
+      digits += text[i];
+    } else if (i == 0 || i + 1 == text.size() || hex_digit(text[i - 1]) < 0 || hex_digit(text[i + 1]) < 0) {
+      return std::nullopt;
+    }
+  }
+  return digits;
+}
+
+/// Calls parse(text) on trimmed text without underscores.
+template <typename Parse>
+auto parse_clean(std::string_view text, Parse parse) -> decltype(parse(text)) {
+  text = trim_spaces(text);
+  const auto result = parse(text);
+  if (result || text.find('_') == std::string_view::npos) return result;
+  const std::optional<std::string> clean = without_underscores(text);
+  return clean ? parse(*clean) : std::nullopt;
+}
+
+/// Reads digits[.digits][e[sign]digits] times 10 to the power of `scale`, rounded half away from zero.
+std::optional<SignedMagnitude> parse_scaled(std::string_view text, int scale) {
+  TextCursor cursor(text);
+  SignedMagnitude number{cursor.skip_sign()};
+  const std::string_view whole = cursor.take_while(is_digit);
+  const std::string_view fraction = cursor.skip('.') ? cursor.take_while(is_digit) : std::string_view();
+  int64_t exponent = 0;
+  if (cursor.skip('e') || cursor.skip('E')) {
+    const bool is_negative = cursor.skip_sign();
+    const std::optional<int64_t> digits = cursor.number(9);
+    if (!digits) return std::nullopt;
+    exponent = is_negative ? -*digits : *digits;
+  }
+  const auto num_given = static_cast<int64_t>(whole.size() + fraction.size());
+  if (!cursor.at_end() || num_given == 0) return std::nullopt;
+
+  const auto digit_at = [&](int64_t i) {
+    return i >= num_given ? 0 : (i < std::ssize(whole) ? whole[i] : fraction[i - whole.size()]) - '0';
+  };
+  const int64_t num_kept = std::ssize(whole) + exponent + scale;
+  uint64_t small = 0;
+  int64_t i = 0;
+  for (; i < std::min<int64_t>(num_kept, kMaxInt64Digits); ++i) small = small * 10 + digit_at(i);
+  number.magnitude = small;
+  for (; i < num_kept && (i < num_given || number.magnitude != 0); ++i) {
+    if (!append_digit(number.magnitude, 10, digit_at(i))) return std::nullopt;
+  }
+  if (num_kept >= 0 && digit_at(num_kept) >= 5 && !append_digit(number.magnitude, 1, 1)) return std::nullopt;
+  return number;
+}
+
+std::optional<SignedMagnitude> parse_radix(std::string_view digits, int base) {
+  SignedMagnitude number;
+  for (const char byte : digits) {
+    const int digit = hex_digit(byte);
+    if (digit < 0 || digit >= base || !append_digit(number.magnitude, base, digit)) return std::nullopt;
+  }
+  return number;
+}
+
+std::optional<SignedMagnitude> parse_any_integer(std::string_view text) {
+  return parse_clean(text, [](std::string_view clean) {
+    const char radix = clean.size() > 2 && clean[0] == '0' ? static_cast<char>(clean[1] | 0x20) : '\0';
+    if (radix == 'x' || radix == 'b') return parse_radix(clean.substr(2), radix == 'x' ? 16 : 2);
+    return parse_scaled(clean, 0);
+  });
+}
+
+}  // namespace
+
+std::optional<bool> parse_boolean(std::string_view text) {
+  text = trim_spaces(text);
+  for (const std::string_view word : {"true", "t", "1", "yes", "y"}) {
+    if (equals_ignoring_case(text, word)) return true;
+  }
+  for (const std::string_view word : {"false", "f", "0", "no", "n"}) {
+    if (equals_ignoring_case(text, word)) return false;
+  }
+  return std::nullopt;
+}
+
+template <typename T>
+std::optional<T> parse_integer(std::string_view text) {
+  TextCursor cursor(text);
+  const bool is_negative = cursor.skip('-');
+  const std::optional<int64_t> plain = cursor.number(kMaxInt64Digits);
+  const std::optional<SignedMagnitude> number =
+      plain && cursor.at_end() ? SignedMagnitude{is_negative, static_cast<uint128_t>(*plain)} : parse_any_integer(text);
+  if (!number) return std::nullopt;
+  using Limits = std::numeric_limits<T>;
+  const uint128_t limit = number->is_negative ? -static_cast<uint128_t>(Limits::min()) : Limits::max();
+  if (number->magnitude > limit) return std::nullopt;
+  return static_cast<T>(number->is_negative ? -number->magnitude : number->magnitude);
+}
+
+template std::optional<int8_t> parse_integer(std::string_view);
+template std::optional<int16_t> parse_integer(std::string_view);
+template std::optional<int32_t> parse_integer(std::string_view);
+template std::optional<int64_t> parse_integer(std::string_view);
+template std::optional<int128_t> parse_integer(std::string_view);
+template std::optional<uint8_t> parse_integer(std::string_view);
+template std::optional<uint16_t> parse_integer(std::string_view);
+template std::optional<uint32_t> parse_integer(std::string_view);
+template std::optional<uint64_t> parse_integer(std::string_view);
+template std::optional<uint128_t> parse_integer(std::string_view);
+
+template <typename T>
+std::optional<T> parse_floating(std::string_view text) {
+  return parse_clean(text, [](std::string_view clean) -> std::optional<T> {
+    if (clean.starts_with('+') && !clean.starts_with("+-")) clean.remove_prefix(1);
+    if (clean.empty()) return std::nullopt;
+    T value{};
+    const auto [end, error] = fast_float::from_chars(clean.data(), clean.data() + clean.size(), value);
+    const bool is_number = error == std::errc() || error == std::errc::result_out_of_range;
+    return is_number && end == clean.data() + clean.size() ? std::optional(value) : std::nullopt;
+  });
+}
+
+template std::optional<float> parse_floating(std::string_view);
+template std::optional<double> parse_floating(std::string_view);
+
+std::optional<int128_t> parse_decimal(std::string_view text, int precision, int scale) {
+  const auto number = parse_clean(text, [=](std::string_view clean) { return parse_scaled(clean, scale); });
+  if (!number || number->magnitude >= static_cast<uint128_t>(kPowersOfTen[precision])) return std::nullopt;
+  return static_cast<int128_t>(number->is_negative ? -number->magnitude : number->magnitude);
+}
+
+std::optional<uint128_t> parse_uuid(std::string_view text) {
+  constexpr size_t kNumDigits = 32;
+  text = trim_spaces(text);
+  if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
+  uint128_t value = 0;
+  size_t count = 0;
+  for (const char byte : text) {
+    if (byte == '-') continue;
+    if (hex_digit(byte) < 0) return std::nullopt;
+    value = value << 4 | hex_digit(byte);
+    ++count;
+  }
+  return count == kNumDigits ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace quern

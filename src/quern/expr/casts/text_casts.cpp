@@ -1,0 +1,136 @@
+// Casts to VARCHAR, and from it to types that are not nested.
+#include "quern/expr/casts/cast_rows.h"
+#include "quern/expr/casts/text_cursor.h"
+#include "quern/expr/parse_text.h"
+#include "quern/expr/string_writer.h"
+#include "quern/vector/value_text.h"
+
+namespace quern::casts {
+namespace {
+
+/// write(value, out) returns the end of what it wrote.
+template <typename T, typename Write>
+VectorPtr write_rows(const Vector& flat, const CastContext& context, Write write) {
+  StringWriter writer(context.pool);
+  const MutableVectorPtr result = cast_rows<T, StringRef>(flat, TypeId::kVarchar, context, [&](const T& value) {
+    writer.commit(write(value, writer.reserve(kMaxFixedTextSize)));
+    const std::string_view text = writer.finish();
+    return std::optional(StringRef::from_padded(text.data(), text.size()));
+  });
+  result->keep_alive(writer.buffers());
+  result->set_ascii(true);
+  return result;
+}
+
+VectorPtr write_any_rows(const Vector& flat, const CastContext& context) {
+  const UtcOffsetAt offset_at = context.zone.offset_function();
+  std::string text;
+  return write_strings(flat, TypeId::kVarchar, context.pool, [&](size_t row, StringWriter& writer) {
+    text.clear();
+    append_text(flat, row, text, offset_at);
+    return writer.copy(text);
+  });
+}
+
+/// ASCII stands for itself, and \xAB for any byte.
+std::optional<StringRef> parse_blob(std::string_view text, StringWriter& writer) {
+  writer.discard();
+  for (size_t i = 0; i < text.size(); ++i) {
+    if ((text[i] & 0x80) != 0) return std::nullopt;
+    if (text[i] != '\\') {
+      writer.append(text[i]);
+      continue;
+    }
+    if (i + 3 >= text.size() || text[i + 1] != 'x') return std::nullopt;
+    const int high = hex_digit(text[i + 2]);
+    const int low = hex_digit(text[i + 3]);
+    if (high < 0 || low < 0) return std::nullopt;
+    writer.append(static_cast<char>(high * 16 + low));
+    i += 3;
+  }
+  return StringRef(writer.finish());
+}
+
+template <typename To, typename Parse>
+MutableVectorPtr parse_rows(const Vector& flat, const Type& to, const CastContext& context, Parse parse) {
+  return cast_rows<StringRef, To>(flat, to, context, [&](const StringRef& text) { return parse(text.view()); });
+}
+
+VectorPtr parse_numbers(const Vector& flat, const Type& to, const CastContext& context) {
+  if (to == TypeId::kFloat) return parse_rows<float>(flat, to, context, parse_floating<float>);
+  if (to == TypeId::kDouble) return parse_rows<double>(flat, to, context, parse_floating<double>);
+  if (to == TypeId::kDecimal) {
+    const auto parse = [&](std::string_view text) { return parse_decimal(text, to.precision(), to.scale()); };
+    if (to.storage() == Storage::kInt64) return parse_rows<int64_t>(flat, to, context, parse);
+    return parse_rows<int128_t>(flat, to, context, parse);
+  }
+  return visit_integer_storage(to.storage(),
+                               [&]<typename T>() { return parse_rows<T>(flat, to, context, parse_integer<T>); });
+}
+
+}  // namespace
+
+VectorPtr cast_to_text(const Vector& flat, const CastContext& context) {
+  const Type& from = flat.type();
+  switch (from.id()) {
+    case TypeId::kJson:
+      return flat.share_as(TypeId::kVarchar);
+    case TypeId::kInteger:
+      return write_rows<int32_t>(flat, context, write_integer);
+    case TypeId::kBigInt:
+      return write_rows<int64_t>(flat, context, write_integer);
+    case TypeId::kDouble:
+      return write_rows<double>(flat, context, write_double);
+    case TypeId::kDate:
+      return write_rows<int32_t>(flat, context, write_date);
+    default:
+      return write_any_rows(flat, context);
+  }
+}
+
+VectorPtr cast_from_text(const Vector& flat, const Type& to, const CastContext& context) {
+  if (to.is_numeric()) return parse_numbers(flat, to, context);
+  switch (to.id()) {
+    case TypeId::kBoolean:
+      return parse_rows<uint8_t>(flat, to, context, parse_boolean);
+    case TypeId::kDate:
+      return parse_rows<int32_t>(flat, to, context, parse_date);
+    case TypeId::kTime:
+      return parse_rows<int64_t>(flat, to, context, parse_time);
+    case TypeId::kInterval:
+      return parse_rows<Interval>(flat, to, context, parse_interval);
+    case TypeId::kUuid:
+      return parse_rows<uint128_t>(flat, to, context, parse_uuid);
+    case TypeId::kTimestampTz:
+      return parse_rows<int64_t>(flat, to, context, [&](auto text) { return parse_timestamp_tz(text, context.zone); });
+    case TypeId::kBlob: {
+      StringWriter writer(context.pool);
+      const auto result = parse_rows<StringRef>(flat, to, context, [&](auto text) { return parse_blob(text, writer); });
+      result->keep_alive(writer.buffers());
+      return result;
+    }
+    default: {
+      const int64_t per_second = ticks_per_second(to.id());
+      return parse_rows<int64_t>(flat, to, context, [=](auto text) { return parse_timestamp(text, per_second); });
+    }
+  }
+}
+
+VectorPtr cast_uuid_bytes(const Vector& flat, const Type& to, const CastContext& context) {
+  constexpr size_t kUuidBytes = 16;
+  if (to == TypeId::kBlob) {
+    return write_strings(flat, to, context.pool, [&](size_t row, StringWriter& writer) {
+      const uint128_t uuid = flat.values<uint128_t>()[row];
+      for (size_t i = kUuidBytes; i-- > 0;) writer.append(static_cast<char>(uuid >> 8 * i));
+      return writer.finish();
+    });
+  }
+  return parse_rows<uint128_t>(flat, to, context, [](std::string_view bytes) -> std::optional<uint128_t> {
+    if (bytes.size() != kUuidBytes) return std::nullopt;
+    uint128_t uuid = 0;
+    for (const char byte : bytes) uuid = uuid << 8 | static_cast<uint8_t>(byte);
+    return uuid;
+  });
+}
+
+}  // namespace quern::casts

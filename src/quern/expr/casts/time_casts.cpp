@@ -1,0 +1,77 @@
+// Casts between dates, times and timestamps. A TIMESTAMPTZ converts through the wall clock of the session's zone.
+#include "quern/expr/casts/cast_rows.h"
+#include "quern/expr/time_arithmetic.h"
+
+namespace quern::casts {
+namespace {
+
+constexpr int64_t kSecondsPerDay = 86'400;
+
+/// A coarser unit rounds half away from zero.
+std::optional<int64_t> change_unit(int64_t ticks, int64_t from_per_second, int64_t to_per_second) {
+  if (!is_finite_timestamp(ticks) || from_per_second == to_per_second) return ticks;
+  if (from_per_second < to_per_second) return finite_timestamp(int128_t{ticks} * (to_per_second / from_per_second));
+  const int64_t divisor = from_per_second / to_per_second;
+  return ticks / divisor + ticks % divisor * 2 / divisor;
+}
+
+/// Converts a wall time in ticks to `to`, a timestamp type.
+class TimestampMaker {
+ public:
+  TimestampMaker(const Type& to, const TimeZone& zone)
+      : per_second_(ticks_per_second(to.id())), zone_(to == TypeId::kTimestampTz ? &zone : nullptr) {}
+
+  std::optional<int64_t> from_date(int32_t days) const {
+    return finish(date_to_timestamp(days, per_second_ * kSecondsPerDay));
+  }
+  std::optional<int64_t> from_ticks(int64_t ticks, int64_t per_second) const {
+    return finish(change_unit(ticks, per_second, per_second_));
+  }
+
+ private:
+  std::optional<int64_t> finish(std::optional<int64_t> local) const {
+    return local && zone_ != nullptr ? zone_->to_instant(*local) : local;
+  }
+
+  int64_t per_second_;
+  const TimeZone* zone_;
+};
+
+std::optional<int32_t> date_of(int64_t ticks, int64_t per_day) {
+  if (!is_finite_timestamp(ticks)) return timestamp_to_date(ticks);
+  const int64_t days = floor_div(ticks, per_day);
+  return days > -kInfiniteDate && days < kInfiniteDate ? std::optional(static_cast<int32_t>(days)) : std::nullopt;
+}
+
+std::optional<int64_t> time_of(int64_t ticks, int64_t per_second) {
+  if (!is_finite_timestamp(ticks)) return std::nullopt;
+  return change_unit(floor_mod(ticks, per_second * kSecondsPerDay), per_second, kMicrosPerSecond);
+}
+
+}  // namespace
+
+VectorPtr cast_time(const Vector& flat, const Type& to, const CastContext& context) {
+  if (flat.type() == TypeId::kDate) {
+    const TimestampMaker maker(to, context.zone);
+    return cast_rows<int32_t, int64_t>(flat, to, context, [&](int32_t days) { return maker.from_date(days); });
+  }
+  const int64_t per_second = ticks_per_second(flat.type().id());
+  const bool has_zone = flat.type() == TypeId::kTimestampTz;
+  const auto cast_wall_times = [&]<typename To>(To, auto convert) {
+    return cast_rows<int64_t, To>(flat, to, context, [&](int64_t ticks) -> std::optional<To> {
+      const std::optional<int64_t> local = has_zone ? context.zone.to_local(ticks) : ticks;
+      return local ? convert(*local) : std::nullopt;
+    });
+  };
+  if (to == TypeId::kDate && per_second == kMicrosPerSecond) {
+    return cast_wall_times(int32_t{}, [](int64_t micros) { return std::optional(timestamp_to_date(micros)); });
+  }
+  if (to == TypeId::kDate) {
+    return cast_wall_times(int32_t{}, [&](int64_t ticks) { return date_of(ticks, per_second * kSecondsPerDay); });
+  }
+  if (to == TypeId::kTime) return cast_wall_times(int64_t{}, [&](int64_t ticks) { return time_of(ticks, per_second); });
+  const TimestampMaker maker(to, context.zone);
+  return cast_wall_times(int64_t{}, [&](int64_t ticks) { return maker.from_ticks(ticks, per_second); });
+}
+
+}  // namespace quern::casts

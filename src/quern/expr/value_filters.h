@@ -1,0 +1,23 @@
+// expr/value_filters.h: more column filters, for the kernels of comparisons and IN.
+//
+// These and range filters of integers also take the BIGINT base of a narrow vector.
+#pragma once
+
+#include <vector>
+
+#include "quern/expr/column_filter.h"
+
+namespace quern {
+
+/// Passes the given values, of a type that is not nested. NULLs among them are ignored, and NULL does not pass.
+ColumnFilterPtr make_set_filter(const Type& type, std::vector<Value> values);
+
+/// The values x for which `x role constant` holds. Requires kEqual or an order comparison.
+ValueRange range_of_comparison(Role role, const Value& constant);
+/// The comparison that means the same when its arguments change places.
+Role mirrored(Role comparison);
+
+/// Sets or clears a bit for each string.
+void test_string_equal(const StringRef* values, size_t size, const StringRef& wanted, uint64_t* passed);
+
+}  // namespace quern

@@ -1,0 +1,133 @@
+#include "quern/functions/operators/like_pattern.h"
+
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/expr/bitmap_kernels.h"
+#include "quern/functions/operators/substring_search.h"
+
+namespace quern {
+namespace {
+
+bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+/// Requires a text that is not empty.
+size_t first_character_size(std::string_view text) {
+  size_t size = 1;
+  while (size < text.size() && continues_character(text[size])) ++size;
+  return size;
+}
+
+}  // namespace
+
+LikePattern::LikePattern(std::string_view pattern, std::string_view escape) {
+  if (!escape.empty() && first_character_size(escape) != escape.size()) {
+    fail(ErrorCode::kInvalidInput, "The escape of LIKE must be empty or one character, not {}", quote(escape, '\''));
+  }
+  for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(1)) {
+    const bool is_escaped = !escape.empty() && rest.starts_with(escape);
+    if (is_escaped) rest.remove_prefix(escape.size());
+    if (rest.empty())
+      fail(ErrorCode::kInvalidInput, "The LIKE pattern {} must not end with its escape character",
+           quote(pattern, '\''));
+    std::vector<Piece>& pieces = segments_.back().pieces;
+    if (!is_escaped && rest.front() == '%') {
+      if (segments_.size() == 1 || !segments_.back().is_empty()) segments_.emplace_back();
+    } else if (!is_escaped && rest.front() == '_') {
+      ++pieces.back().num_wildcards;
+    } else {
+      if (pieces.back().num_wildcards > 0) pieces.emplace_back();
+      pieces.back().text += rest.front();
+    }
+  }
+}
+
+LikePattern LikePattern::around(std::string_view text, bool any_before, bool any_after) {
+  LikePattern pattern;
+  if (any_before) pattern.segments_.emplace_back();
+  pattern.segments_.back().pieces.front().text = text;
+  if (any_after) pattern.segments_.emplace_back();
+  return pattern;
+}
+
+std::optional<std::string> LikePattern::as_exact_text() const {
+  if (segments_.size() != 1 || !segments_.front().is_plain()) return std::nullopt;
+  return segments_.front().pieces.front().text;
+}
+
+std::optional<std::string> LikePattern::as_prefix() const {
+  if (segments_.size() != 2 || !segments_.front().is_plain() || !segments_.back().is_empty()) return std::nullopt;
+  return segments_.front().pieces.front().text;
+}
+
+std::optional<std::string_view> LikePattern::Segment::skip_at_start(std::string_view text) const {
+  for (const Piece& piece : pieces) {
+    if (!text.starts_with(piece.text)) return std::nullopt;
+    text.remove_prefix(piece.text.size());
+    for (size_t i = 0; i < piece.num_wildcards; ++i) {
+      if (text.empty()) return std::nullopt;
+      text.remove_prefix(first_character_size(text));
+    }
+  }
+  return text;
+}
+
+std::optional<std::string_view> LikePattern::Segment::skip_first(std::string_view text) const {
+  const std::string& lead = pieces.front().text;
+  for (size_t place = 0; (place = find_substring(text, lead)) != std::string_view::npos;) {
+    text.remove_prefix(place);
+    if (is_plain()) return text.substr(lead.size());
+    if (const std::optional<std::string_view> rest = skip_at_start(text)) return rest;
+    if (text.empty()) break;
+    text.remove_prefix(first_character_size(text));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> LikePattern::Segment::drop_at_end(std::string_view text) const {
+  for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
+    for (size_t left = piece->num_wildcards; left > 0; text.remove_suffix(1)) {
+      if (text.empty()) return std::nullopt;
+      if (!continues_character(text.back())) --left;
+    }
+    if (!text.ends_with(piece->text)) return std::nullopt;
+    text.remove_suffix(piece->text.size());
+  }
+  return text;
+}
+
+bool LikePattern::matches(std::string_view text) const {
+  std::optional<std::string_view> rest = segments_.front().skip_at_start(text);
+  if (segments_.size() == 1) return rest && rest->empty();
+  if (rest) rest = segments_.back().drop_at_end(*rest);
+  for (size_t i = 1; rest && i + 1 < segments_.size(); ++i) rest = segments_[i].skip_first(*rest);
+  return rest.has_value();
+}
+
+std::string_view LikePattern::longest_inner_text() const {
+  std::string_view longest;
+  for (size_t i = 1; i + 1 < segments_.size(); ++i) {
+    for (const Piece& piece : segments_[i].pieces) {
+      if (piece.text.size() > longest.size()) longest = piece.text;
+    }
+  }
+  return longest;
+}
+
+void LikePattern::test(const StringRef* strings, size_t size, uint64_t* passed) const {
+  // One SIMD pass finds candidates: by the 4 bytes of its start that each string holds inline, or by a text inside.
+  const std::string_view start = std::string_view(segments_.front().pieces.front().text).substr(0, 4);
+  bool is_exact = segments_.back().is_empty();
+  if (!start.empty()) {
+    const uint64_t mask = bits::low_mask(8 * start.size()) << 32;
+    test_string_words(strings, size, {.head = StringRef(start).head() & mask, .head_mask = mask}, passed);
+    is_exact = as_prefix() == start && start.back() != '\0';
+  } else {
+    test_contains(strings, size, longest_inner_text(), passed);
+    is_exact &= segments_.size() == 3 && segments_.front().is_empty() && segments_[1].is_plain();
+  }
+  if (is_exact) return;
+  bits::for_each(passed, size, [&](size_t row) { bits::assign(passed, row, matches(strings[row].view())); });
+}
+
+}  // namespace quern

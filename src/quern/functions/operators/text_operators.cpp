@@ -1,0 +1,164 @@
+// ||, LIKE, ILIKE, and the tests for a prefix, suffix or part.
+#include <algorithm>
+
+#include "quern/expr/row_function.h"
+#include "quern/functions/operators/like_pattern.h"
+#include "quern/functions/operators/numeric_operands.h"
+#include "quern/functions/operators/operators.h"
+#include "quern/functions/operators/predicate_kernel.h"
+#include "quern/functions/operators/substring_search.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+struct Concatenate {
+  static constexpr bool kKeepsAscii = true;
+
+  static std::string_view call(StringWriter& out, std::string_view left, std::string_view right) {
+    out.append(left);
+    out.append(right);
+    return out.finish();
+  }
+};
+
+ExprPtr bind_concatenation(const CallRequest& request) {
+  if (request.args.size() != 2) return nullptr;
+  const Type& left = request.type(0);
+  const Type& right = request.type(1);
+  if (left == TypeId::kList || right == TypeId::kList) return request.factory.call("list_concat_strict", request.args);
+  const bool is_blob = left == TypeId::kBlob && right == TypeId::kBlob;
+  return make_uniform_call(request, row_kernel<Concatenate>(), is_blob ? TypeId::kBlob : TypeId::kVarchar);
+}
+
+/// Tests the first argument against a constant pattern.
+class PatternKernel : public PredicateKernel {
+ public:
+  explicit PatternKernel(LikePattern pattern) : pattern_(std::move(pattern)) {}
+
+ private:
+  Outcome compute(const KernelInput& input, uint64_t* words) final {
+    const VectorPtr flat = flatten(input.args[0], input.pool);
+    pattern_.test(flat->values<StringRef>(), input.size, words);
+    return {flat->validity_buffer()};
+  }
+
+  LikePattern pattern_;
+};
+
+LikePattern constant_pattern(const std::vector<ExprPtr>& args) {
+  return {args[1]->value.bytes(), args.size() > 2 ? args[2]->value.bytes() : std::string()};
+}
+
+struct ConstantLikeKernel final : PatternKernel {
+  explicit ConstantLikeKernel(const CallSetup& setup) : PatternKernel(constant_pattern(setup.call.args)) {}
+};
+
+class VaryingLike {
+ public:
+  static constexpr Role kRole = Role::kLike;
+  static constexpr bool kCanFail = true;
+
+  bool call(std::string_view text, std::string_view pattern, std::string_view escape) {
+    if (!compiled_ || pattern != pattern_ || escape != escape_) {
+      compiled_ = LikePattern(pattern, escape);
+      pattern_ = pattern;
+      escape_ = escape;
+    }
+    return compiled_->matches(text);
+  }
+
+ private:
+  std::optional<LikePattern> compiled_;
+  std::string pattern_;
+  std::string escape_;
+};
+
+/// Empty unless the call has from two to `max_count` arguments that are all text.
+std::vector<ExprPtr> text_arguments(const CallRequest& request, size_t max_count) {
+  std::vector<ExprPtr> args;
+  for (size_t i = 0; i < request.args.size(); ++i) args.push_back(request.coerced(i, TypeId::kVarchar));
+  if (args.size() < 2 || args.size() > max_count || std::count(args.begin(), args.end(), nullptr) > 0) args.clear();
+  return args;
+}
+
+bool is_known(const ExprPtr& arg) { return arg->is_constant() && !arg->value.is_null(); }
+
+ExprPtr bind_like(const CallRequest& request) {
+  std::vector<ExprPtr> args = text_arguments(request, 3);
+  if (args.empty()) return nullptr;
+  if (!std::all_of(args.begin() + 1, args.end(), is_known)) {
+    Implementation kernel = row_kernel<VaryingLike>();
+    kernel.traits.can_fail = args.size() == 3;
+    args.resize(3, make_constant(Value::varchar("")));
+    return make_call(request.name, kernel, TypeId::kBoolean, std::move(args));
+  }
+  const LikePattern pattern = constant_pattern(args);
+  if (const std::optional<std::string> text = pattern.as_exact_text()) {
+    return request.factory.call(Role::kEqual, {args[0], make_constant(Value::varchar(*text))});
+  }
+  if (const std::optional<std::string> prefix = pattern.as_prefix()) {
+    return request.factory.call(Role::kStartsWith, {args[0], make_constant(Value::varchar(*prefix))});
+  }
+  const Implementation kernel{&make_kernel<ConstantLikeKernel>, {.role = Role::kLike, .can_fail = false}};
+  return make_call(request.name, kernel, TypeId::kBoolean, std::move(args));
+}
+
+ExprPtr bind_ilike(const CallRequest& request) {
+  std::vector<ExprPtr> args = text_arguments(request, 3);
+  if (args.empty()) return nullptr;
+  for (ExprPtr& arg : args) arg = request.factory.call("lower", {arg});
+  return request.factory.call(Role::kLike, std::move(args));
+}
+
+template <bool kAnyBefore, bool kAnyAfter>
+struct HasPart {
+  static constexpr Role kRole = kAnyBefore ? Role::kOther : Role::kStartsWith;
+
+  static bool call(std::string_view text, std::string_view part) {
+    if (kAnyBefore && kAnyAfter) return find_substring(text, part) != std::string_view::npos;
+    return kAnyBefore ? text.ends_with(part) : text.starts_with(part);
+  }
+
+  struct ConstantKernel final : PatternKernel {
+    explicit ConstantKernel(const CallSetup& setup)
+        : PatternKernel(LikePattern::around(setup.constant(1)->bytes(), kAnyBefore, kAnyAfter)) {}
+  };
+
+  static ExprPtr bind_constant(const CallRequest& request) {
+    std::vector<ExprPtr> args = text_arguments(request, 2);
+    if (args.empty() || !is_known(args[1])) return nullptr;
+    const Implementation kernel{&make_kernel<ConstantKernel>, {.role = kRole, .can_fail = false}};
+    return make_call(request.name, kernel, TypeId::kBoolean, std::move(args));
+  }
+
+  static void add(FunctionRegistry& registry, std::string_view name, const FunctionDoc& doc) {
+    registry.add_binder(name, doc, bind_constant);
+    registry.add<HasPart>(name);
+  }
+};
+
+}  // namespace
+
+void register_text_operators(FunctionRegistry& registry) {
+  registry.add_binder("||", {"Joins two texts, blobs or lists; NULL if either is.", "'a' || 1", "a1"},
+                      bind_concatenation);
+  registry.add_binder(
+      "like",
+      {"Whether a text fits a pattern, in which % is any text and _ any character.", "'quern' LIKE 'q_e%'", "true"},
+      bind_like);
+  registry.add_binder("ilike", {"As LIKE, ignoring case.", "'Quern' ILIKE 'qU%'", "true"}, bind_ilike);
+  registry.add_alias("like_escape", "like");
+  registry.add_alias("ilike_escape", "ilike");
+  HasPart<false, true>::add(registry, "starts_with",
+                            {"Whether a text starts with another.", "starts_with('quern', 'qu')", "true"});
+  HasPart<true, false>::add(registry, "ends_with",
+                            {"Whether a text ends with another.", "ends_with('quern', 'qu')", "false"});
+  HasPart<true, true>::add(
+      registry, "contains",
+      {"Whether a text contains another, a list an element, or a map a key.", "contains('quern', 'ue')", "true"});
+  registry.add_alias("prefix", "starts_with");
+  registry.add_alias("suffix", "ends_with");
+}
+
+}  // namespace quern
