@@ -1,7 +1,7 @@
 #include "quern/exec/hash/group_key_packer.h"
 
-#include "quern/exec/hash/group_index.h"
 #include "quern/expr/state/columns.h"
+#include "quern/expr/state/hashed_index.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {

@@ -11,6 +11,7 @@
 
 #include "quern/exec/hash/group_index.h"
 #include "quern/exec/hash/group_key_packer.h"
+#include "quern/expr/state/hashed_index.h"
 
 namespace quern {
 

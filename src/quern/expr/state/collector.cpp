@@ -28,44 +28,24 @@ void Collector::clear() {
   values_ = nullptr;
 }
 
-void Collector::reopen(size_t num_added) {
-  if (group_of_value_.size() + num_added >= kNoRow) {
+void Collector::add(const RowGroups& groups, const VectorPtr& values) {
+  if (num_values() + groups.size() >= kNoRow) {
     fail(ErrorCode::kOutOfRange, "an aggregate cannot collect more than {} values in one partition", kNoRow - 1);
   }
   if (values_) builder_.append(std::exchange(values_, nullptr));
+  builder_.append(load(values));
+  group_of_value_.append(groups.ids);
 }
 
 void Collector::update(const RowGroups& groups, Columns args) {
-  const auto add = [this](const RowGroups& kept, Columns values) {
-    reopen(kept.size());
-    builder_.append(load(values[0]));
-    group_of_value_.append(kept.ids);
-  };
-  skips_nulls_ ? without_nulls(args[0], groups, args.first(1), pool_, add) : add(groups, args);
+  if (!skips_nulls_) return add(groups, args[0]);
+  without_nulls(args[0], groups, args.first(1), pool_,
+                [this](const RowGroups& kept, Columns values) { add(kept, values[0]); });
 }
 
 void Collector::merge(const RowGroups& groups, Columns states) {
-  const VectorPtr lists = flatten(states[0], pool_);
-  const auto* entries = lists->values<ListEntry>();
-  size_t total = 0;
-  bool is_contiguous = true;
-  for (size_t row = 0; row < groups.size(); ++row) {
-    is_contiguous &= entries[row].offset == entries[0].offset + total;
-    total += entries[row].size;
-  }
-  if (total == 0) return;
-  reopen(total);
-  for (size_t row = 0; row < groups.size(); ++row) {
-    group_of_value_.resize(group_of_value_.size() + entries[row].size, groups.ids[row]);
-  }
-  if (is_contiguous) return builder_.append(lists->children()[0], entries[0].offset, total);
-  PoolArray<uint32_t> elements(pool_, total);
-  uint32_t* next = elements.data();
-  for (const ListEntry entry : std::span(entries, groups.size())) {
-    std::iota(next, next + entry.size, entry.offset);
-    next += entry.size;
-  }
-  builder_.append(lists->children()[0], elements);
+  const ListElements elements(groups, states[0], pool_);
+  if (!elements.ids.empty()) add({.ids = elements.ids}, elements.values);
 }
 
 void Collector::sort_by_group() {

@@ -18,16 +18,20 @@ class Collector : public Accumulator {
   void update(const RowGroups& groups, Columns args) override;
   void merge(const RowGroups& groups, Columns states) override;
   std::vector<VectorPtr> states(size_t begin, size_t count) override { return {lists(begin, count)}; }
+  VectorPtr results(size_t begin, size_t count) override { return lists(begin, count); }
   std::vector<Type> state_types() const override { return {list_type_}; }
   bool keeps_rows() const override { return true; }
 
- protected:
   /// A list, never NULL, for each of the groups. The lists lie end to end in a flat vector that holds nothing else.
   MutableVectorPtr lists(size_t begin, size_t count);
+
+ protected:
+  size_t num_groups() const { return num_groups_; }
+  size_t num_values() const { return group_of_value_.size(); }
   MemoryPool& pool() const { return pool_; }
 
  private:
-  void reopen(size_t num_added);
+  void add(const RowGroups& groups, const VectorPtr& values);
   void sort_by_group();
 
   Type list_type_;

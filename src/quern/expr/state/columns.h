@@ -39,6 +39,14 @@ class RowSubset {
   std::vector<VectorPtr> columns_;
 };
 
+/// The elements of lists that are not NULL, end to end, each with the group of its list.
+struct ListElements {
+  ListElements(const RowGroups& groups, const VectorPtr& lists, MemoryPool& pool);
+
+  PoolArray<uint32_t> ids;
+  VectorPtr values;
+};
+
 /// Calls use(groups, columns) with the rows in which `tested` is not NULL, unless there are none.
 template <typename Use>
 void without_nulls(const VectorPtr& tested, const RowGroups& groups, Columns columns, MemoryPool& pool, Use&& use) {

@@ -28,11 +28,12 @@ int RowOrder::compare(std::span<const ValueSlots> stored, size_t slot, size_t ro
   return 0;
 }
 
-void RowOrder::sort(std::span<uint32_t> rows) const {
+void RowOrder::sort(std::span<uint32_t> rows, size_t limit) const {
   const auto comes_before = [this](uint32_t left, uint32_t right) {
     const int order = compare(left, right);
     return order != 0 ? order < 0 : left < right;
   };
+  if (limit < rows.size()) return std::partial_sort(rows.begin(), rows.begin() + limit, rows.end(), comes_before);
   if (!std::is_sorted(rows.begin(), rows.end(), comes_before)) std::sort(rows.begin(), rows.end(), comes_before);
 }
 

@@ -32,8 +32,8 @@ class RowOrder {
   /// The same between a slot of `stored`, which starts with the keys' types, and a row.
   int compare(std::span<const ValueSlots> stored, size_t slot, size_t row) const;
 
-  /// Rows that tie keep the order of their numbers.
-  void sort(std::span<uint32_t> rows) const;
+  /// Puts the first `limit` places in order. Rows that tie keep the order of their numbers.
+  void sort(std::span<uint32_t> rows, size_t limit = ~size_t{0}) const;
 
  private:
   struct Key {

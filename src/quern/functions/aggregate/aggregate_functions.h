@@ -11,6 +11,12 @@ namespace aggregates {
 
 void register_sums(FunctionRegistry& registry);
 void register_picks(FunctionRegistry& registry);
+void register_folds(FunctionRegistry& registry);
+void register_lists(FunctionRegistry& registry);
+void register_frequencies(FunctionRegistry& registry);
+void register_statistics(FunctionRegistry& registry);
+void register_quantiles(FunctionRegistry& registry);
+void register_sketches(FunctionRegistry& registry);
 
 }  // namespace aggregates
 }  // namespace quern

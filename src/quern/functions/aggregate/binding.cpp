@@ -28,4 +28,14 @@ Value constant_argument(const CallRequest& request, size_t position, const Type&
   return request.factory.evaluate(request.factory.cast(arg, type));
 }
 
+size_t count_argument(const CallRequest& request, size_t position) {
+  constexpr int64_t kMaxCount = 1'000'000;
+  const Value count = constant_argument(request, position, TypeId::kBigInt, "count");
+  if (count.is_null() || count.as<int64_t>() < 1 || count.as<int64_t>() > kMaxCount) {
+    fail(ErrorCode::kBinder, "the count of {} must be from 1 to {}, not {}", request.name, kMaxCount,
+         count.to_string());
+  }
+  return count.as<size_t>();
+}
+
 }  // namespace quern::aggregates

@@ -35,4 +35,13 @@ Bound bind_call(const CallRequest& request, std::vector<ExprPtr> args, Type resu
 /// The value of an argument that must be constant, as `type`. `what` names it in the error.
 Value constant_argument(const CallRequest& request, size_t position, const Type& type, std::string_view what);
 
+/// The same for a count from 1 to a million.
+size_t count_argument(const CallRequest& request, size_t position);
+
+// Forms of a function that another family implements. Each gives no match for other arguments.
+Bound bind_interval_sum(const CallRequest& request);
+Bound bind_time_average(const CallRequest& request);
+/// min(x, n) and arg_min(value, x, n), or their opposites.
+Bound bind_top_values(const CallRequest& request, bool is_max);
+
 }  // namespace quern::aggregates

@@ -3,6 +3,7 @@
 #include "quern/expr/state/columns.h"
 #include "quern/functions/aggregate/aggregate_functions.h"
 #include "quern/functions/aggregate/binding.h"
+#include "quern/functions/aggregate/order_images.h"
 #include "quern/functions/aggregate/totals.h"
 #include "quern/vector/vector_ops.h"
 
@@ -10,15 +11,10 @@ namespace quern::aggregates {
 namespace {
 
 /// The least or greatest number of each group. Its state is its result.
-class NumberExtreme : public Accumulator {
+class NumberExtreme final : public Accumulator {
  public:
   NumberExtreme(Type type, bool is_max, MemoryPool& pool)
       : type_(std::move(type)), is_max_(is_max), pool_(pool), best_(pool), presence_(pool) {}
-
-  /// Those whose values have an image among the 64-bit integers that keeps their order.
-  static bool takes(const Type& type) {
-    return type.is_floating() || (type.is_stored_as_integer() && storage_width(type.storage()) <= sizeof(int64_t));
-  }
 
   void resize(size_t num_groups) override {
     best_.resize(num_groups, INT64_MAX);
@@ -32,11 +28,7 @@ class NumberExtreme : public Accumulator {
   void update(const RowGroups& groups, Columns args) override {
     const VectorPtr flat = flatten(args[0], pool_);
     presence_.note(groups, flat);
-    PoolArray<int64_t> images(pool_, groups.size());
-    visit([&]<typename T>() {
-      std::transform(flat->values<T>(), flat->values<T>() + flat->size(), images.data(),
-                     [flip = flip()](T value) { return to_image(value) ^ flip; });
-    });
+    PoolArray<int64_t> images = to_order_images(*flat, is_max_, pool_);
     if (flat->validity() != nullptr)
       bits::for_each<false>(flat->validity(), flat->size(), [&](size_t row) { images[row] = INT64_MAX; });
     keep_least(groups, images.data());
@@ -45,48 +37,13 @@ class NumberExtreme : public Accumulator {
 
   std::vector<VectorPtr> states(size_t begin, size_t count) override { return {results(begin, count)}; }
   VectorPtr results(size_t begin, size_t count) override {
-    MutableVectorPtr result = Vector::flat(type_, count, pool_);
-    visit([&]<typename T>() {
-      std::transform(best_.data() + begin, best_.data() + begin + count, result->mutable_values<T>(),
-                     [flip = flip()](int64_t image) { return from_image<T>(image ^ flip); });
-    });
+    MutableVectorPtr result = from_order_images(type_, {best_.data() + begin, count}, is_max_, pool_);
     result->set_validity(presence_.validity(begin, count));
     return result;
   }
   std::vector<Type> state_types() const override { return {type_}; }
 
  private:
-  template <typename Visitor>
-  void visit(Visitor&& visitor) const {
-    visit_storage(type_.storage(), [&]<typename T>() {
-      if constexpr (sizeof(T) <= sizeof(int64_t)) visitor.template operator()<T>();
-    });
-  }
-
-  /// Turns the bits of a double into an integer of the same order, and back.
-  static int64_t fold_sign(int64_t bits) { return bits ^ (bits < 0 ? INT64_MAX : 0); }
-
-  template <typename T>
-  static int64_t to_image(T value) {
-    if constexpr (std::is_floating_point_v<T>) {
-      return fold_sign(
-          std::bit_cast<int64_t>(value != value ? std::numeric_limits<double>::quiet_NaN() : double{value}));
-    } else {
-      return static_cast<int64_t>(value) ^ (std::is_same_v<T, uint64_t> ? INT64_MIN : 0);
-    }
-  }
-  template <typename T>
-  static T from_image(int64_t image) {
-    if constexpr (std::is_floating_point_v<T>) {
-      return static_cast<T>(std::bit_cast<double>(fold_sign(image)));
-    } else {
-      return static_cast<T>(image ^ (std::is_same_v<T, uint64_t> ? INT64_MIN : 0));
-    }
-  }
-
-  /// The greatest value has the least complement.
-  int64_t flip() const { return is_max_ ? -1 : 0; }
-
   void keep_least(const RowGroups& groups, const int64_t* images) {
     constexpr size_t kLongRun = 16;
     constexpr size_t kFewGroups = 256;
@@ -209,12 +166,13 @@ Bound bind_extreme(const CallRequest& request, ExprPtr arg, bool is_max) {
   if (!arg) return {};
   const Type type = arg->type;
   return bind_call(request, {std::move(arg)}, type,
-                   NumberExtreme::takes(type) ? maker<NumberExtreme>(type, is_max) : maker<ValueExtreme>(type, is_max),
+                   has_order_image(type) ? maker<NumberExtreme>(type, is_max) : maker<ValueExtreme>(type, is_max),
                    {.role = is_max ? AggregateRole::kMax : AggregateRole::kMin, .ignores_duplicates = true});
 }
 
 AggregateBinder extreme(bool is_max) {
   return [is_max](const CallRequest& request) -> Bound {
+    if (request.args.size() == 2) return bind_top_values(request, is_max);
     if (request.args.size() != 1) return {};
     return bind_extreme(request, request.args[0], is_max);
   };
@@ -228,6 +186,7 @@ AggregateBinder boolean_extreme(bool is_max) {
 
 AggregateBinder arg_extreme(bool is_max, bool keeps_null) {
   return [=](const CallRequest& request) -> Bound {
+    if (request.args.size() == 3 && !keeps_null) return bind_top_values(request, is_max);
     if (request.args.size() != 2) return {};
     return bind_call(request, request.args, request.type(0),
                      maker<ArgExtreme>(request.type(0), request.type(1), is_max, keeps_null),
@@ -250,8 +209,12 @@ AggregateBinder by_position(Accumulator::Reads reads, bool skips_nulls) {
 
 void register_picks(FunctionRegistry& registry) {
   using Reads = Accumulator::Reads;
-  registry.add_aggregate("min", {"The least value.", "min(x) FROM (VALUES (2), (1), (3)) t(x)", "1"}, extreme(false));
-  registry.add_aggregate("max", {"The greatest value.", "max(x) FROM (VALUES (2), (3), (1)) t(x)", "3"}, extreme(true));
+  registry.add_aggregate(
+      "min", {"The least value; min(x, n) lists the n least.", "min(x) FROM (VALUES (2), (1), (3)) t(x)", "1"},
+      extreme(false));
+  registry.add_aggregate(
+      "max", {"The greatest value; max(x, n) lists the n greatest.", "max(x) FROM (VALUES (2), (3), (1)) t(x)", "3"},
+      extreme(true));
   registry.add_aggregate("bool_and", {"Whether all values are true.", "bool_and(x > 0) FROM range(3) t(x)", "false"},
                          boolean_extreme(false));
   registry.add_alias("every", "bool_and");

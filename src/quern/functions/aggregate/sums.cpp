@@ -151,6 +151,7 @@ Bound bind_float_average(const CallRequest& request, AggregateRole role = Aggreg
 Bound bind_sum(const CallRequest& request) {
   if (request.args.size() != 1) return {};
   const Type& input = request.type(0);
+  if (input == TypeId::kInterval) return bind_interval_sum(request);
   if (!sums_exactly(input)) return bind_float_sum(request, AggregateRole::kSum);
   const Type type = input == TypeId::kDecimal ? Type::decimal(kMaxDecimalDigits, input.scale()) : TypeId::kHugeInt;
   return bind_call(request, request.args, type, maker<Sum<IntegerTotals>>(type), {.role = AggregateRole::kSum});
@@ -159,6 +160,7 @@ Bound bind_sum(const CallRequest& request) {
 Bound bind_average(const CallRequest& request) {
   if (request.args.size() != 1) return {};
   const Type& input = request.type(0);
+  if (Bound mean = bind_time_average(request); mean.function) return mean;
   if (!sums_exactly(input) || input == TypeId::kBoolean) return bind_float_average(request, AggregateRole::kAverage);
   return bind_call(request, request.args, TypeId::kDouble, maker<Average<IntegerTotals>>(input.scale()),
                    {.role = AggregateRole::kAverage});
@@ -183,7 +185,8 @@ void register_sums(FunctionRegistry& registry) {
   registry.add_alias("countif", "count_if");
   registry.add_aggregate("sum", {"The sum; exact for integers and decimals.", "sum(x) FROM range(4) t(x)", "6"},
                          bind_sum);
-  registry.add_aggregate("avg", {"The mean.", "avg(x) FROM range(4) t(x)", "1.5"}, bind_average);
+  registry.add_aggregate("avg", {"The mean of numbers, times or intervals.", "avg(x) FROM range(4) t(x)", "1.5"},
+                         bind_average);
   registry.add_alias("mean", "avg");
   registry.add_aggregate("fsum",
                          {"The sum as a DOUBLE, with rounding errors compensated.",

@@ -1,0 +1,289 @@
+// Exact quantiles. They select the values that they need, without sorting.
+#include <cmath>
+
+#include "quern/expr/state/collector.h"
+#include "quern/expr/state/columns.h"
+#include "quern/expr/time_arithmetic.h"
+#include "quern/functions/aggregate/aggregate_functions.h"
+#include "quern/functions/aggregate/fractions.h"
+#include "quern/functions/aggregate/group_lists.h"
+#include "quern/functions/aggregate/order_images.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::aggregates {
+namespace {
+
+/// Moves the values that pass to the front without a branch, and returns their end.
+template <typename Passes>
+int64_t* partition_evenly(int64_t* begin, const int64_t* end, Passes passes) {
+  int64_t* border = begin;
+  for (int64_t* next = begin; next != end; ++next) {
+    const int64_t value = *next;
+    *next = *border;
+    *border = value;
+    border += passes(value);
+  }
+  return border;
+}
+
+/// As std::nth_element, which takes over if the pivots keep being poor.
+void select_nth(int64_t* begin, int64_t* nth, int64_t* end) {
+  for (int rounds = 2 * std::bit_width(static_cast<size_t>(end - begin)); end - begin > 4 && rounds > 0; --rounds) {
+    const size_t quarter = (end - begin) / 4;
+    const auto [low, high] = std::minmax(begin[quarter], begin[3 * quarter]);
+    const int64_t pivot = std::clamp(begin[2 * quarter], low, high);
+    int64_t* border = partition_evenly(begin, end, [pivot](int64_t value) { return value < pivot; });
+    if (border == begin) {
+      border = partition_evenly(begin, end, [pivot](int64_t value) { return value == pivot; });
+      if (nth < border) return;
+    }
+    (nth < border ? end : begin) = border;
+  }
+  std::nth_element(begin, nth, end);
+}
+
+/// A quantile lies `weight` of the way from the value of one rank to that of the next.
+struct Rank {
+  size_t below = 0;
+  double weight = 0;
+
+  static Rank of(double fraction, size_t count, bool interpolates) {
+    const auto size = static_cast<double>(count);
+    if (interpolates) {
+      const double position = (size - 1) * (fraction < 0 ? 1 + fraction : fraction);
+      return {static_cast<size_t>(position), position - std::floor(position)};
+    }
+    constexpr double kSlack = 1 - 1e-15;  // 0.07 of 100 is 7, whatever the rounding of that product says.
+    const auto number = std::max<size_t>(static_cast<size_t>(std::ceil(size * std::fabs(fraction) * kSlack)), 1);
+    return {fraction < 0 ? count - number : number - 1};
+  }
+};
+
+template <typename T>
+T between(T low, T high, double weight, bool truncates) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (weight == 0 || low == high) return low;
+    const double distance = double{high} - low;
+    return static_cast<T>(std::isfinite(distance) ? low + distance * weight : low * (1 - weight) + high * weight);
+  } else if constexpr (std::is_same_v<T, Interval>) {
+    if (weight == 0) return low;
+    const int128_t micros = between(low.length_in_micros(), high.length_in_micros(), weight, false);
+    const std::optional<Interval> result = checked_interval(0, micros / kMicrosPerDay, micros % kMicrosPerDay);
+    if (!result) fail(ErrorCode::kOutOfRange, "overflow in a quantile of intervals");
+    return *result;
+  } else {
+    constexpr long double kNoise = 1e-9;  // Of the weight, which stands for a decimal fraction.
+    const uint128_t distance = static_cast<uint128_t>(high) - static_cast<uint128_t>(low);
+    const long double step = static_cast<long double>(distance) * weight;
+    const bool is_whole = std::fabs(step - std::round(step)) < kNoise;
+    const auto plus = [&](long double whole) {
+      return static_cast<T>(static_cast<uint128_t>(low) + std::min(static_cast<uint128_t>(whole), distance));
+    };
+    if (is_whole || !truncates) return plus(std::round(step));
+    return plus(step) + (plus(step) < 0 ? 1 : 0);
+  }
+}
+
+/// Calls visitor.operator()<T>() for a type whose values can be interpolated.
+template <typename Visitor>
+void visit_continuous(const Type& type, Visitor&& visitor) {
+  visit_storage(type.storage(), [&]<typename T>() {
+    if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, Interval> || std::is_same_v<T, int64_t> ||
+                  std::is_same_v<T, int128_t>) {
+      visitor.template operator()<T>();
+    }
+  });
+}
+
+/// Finds the quantiles of lists that lie end to end in a flat vector.
+class QuantileFinder {
+ public:
+  QuantileFinder(const Fractions& fractions, bool interpolates, MemoryPool& pool)
+      : fractions_(fractions), interpolates_(interpolates), pool_(pool), weights_(pool) {}
+
+  VectorPtr find(const Vector& lists, const VectorPtr& values) {
+    const Type& type = values->type();
+    VectorPtr lows;
+    VectorPtr highs;
+    if (has_order_image(type)) {
+      PoolArray<int64_t> images = to_order_images(*values, false, pool_);
+      const auto [low, high] = select(lists, images.data(), int64_t{0}, select_nth, std::less());
+      lows = from_order_images(type, low, false, pool_);
+      highs = from_order_images(type, high, false, pool_);
+    } else {
+      const Direction direction;
+      const RowOrder order({&values, 1}, {&direction, 1}, pool_);
+      const auto is_less = [&order](uint32_t left, uint32_t right) { return order.compare(left, right) < 0; };
+      const auto select_row = [&](uint32_t* begin, uint32_t* nth, uint32_t* end) {
+        std::nth_element(begin, nth, end, is_less);
+      };
+      PoolArray<uint32_t> rows = all_rows(values->size(), pool_);
+      const auto [low, high] = select(lists, rows.data(), kNoRow, select_row, is_less);
+      lows = take_or_null(values, low, pool_);
+      highs = take_or_null(values, high, pool_);
+    }
+    return fractions_.results(interpolates_ ? interpolate(*lows, *highs) : lows, lists.size(),
+                              validity_unless_empty(lists, pool_), pool_);
+  }
+
+ private:
+  /// The items on both sides of each quantile.
+  template <typename T, typename Select, typename Less>
+  std::pair<PoolArray<T>, PoolArray<T>> select(const Vector& lists, T* items, T absent, Select select_item,
+                                               Less is_less) {
+    std::pair<PoolArray<T>, PoolArray<T>> sides{PoolArray<T>(pool_), PoolArray<T>(pool_)};
+    weights_.clear();
+    for (const ListEntry entry : entries_of(lists)) {
+      T* const begin = items + entry.offset;
+      T* const end = begin + entry.size;
+      T* last = begin;  // Nothing before it is above anything from it on.
+      for (const double fraction : fractions_.values) {
+        const Rank rank = entry.size == 0 ? Rank{} : Rank::of(fraction, entry.size, interpolates_);
+        T* const nth = begin + rank.below;
+        nth < last ? select_item(begin, nth, last) : select_item(last, nth, end);
+        last = nth;
+        sides.first.push_back(entry.size == 0 ? absent : *nth);
+        sides.second.push_back(rank.weight > 0 ? *std::min_element(nth + 1, end, is_less) : sides.first.back());
+        weights_.push_back(rank.weight);
+      }
+    }
+    return sides;
+  }
+
+  VectorPtr interpolate(const Vector& lows, const Vector& highs) const {
+    const Type& type = lows.type();
+    MutableVectorPtr result = Vector::flat(type, lows.size(), pool_);
+    visit_continuous(type, [&]<typename T>() {
+      for (size_t i = 0; i < lows.size(); ++i) {
+        const T low = lows.is_null(i) ? T{} : lows.values<T>()[i];
+        const T high = lows.is_null(i) ? T{} : highs.values<T>()[i];
+        T& value = result->mutable_values<T>()[i] = between(low, high, weights_[i], type == TypeId::kDecimal);
+        if constexpr (std::is_same_v<T, int64_t>) {
+          if (type.is_timestamp() && weights_[i] > 0)
+            value = !is_finite_timestamp(low) ? low : !is_finite_timestamp(high) ? high : value;
+        }
+      }
+    });
+    return result;
+  }
+
+  const Fractions& fractions_;
+  bool interpolates_;
+  MemoryPool& pool_;
+  PoolArray<double> weights_;
+};
+
+class Quantiles : public Collector {
+ public:
+  Quantiles(const Type& type, Fractions fractions, bool interpolates, MemoryPool& pool)
+      : Collector(type, true, pool), fractions_(std::move(fractions)), finder_(fractions_, interpolates, pool) {}
+
+  VectorPtr results(size_t begin, size_t count) override {
+    const VectorPtr groups = lists(begin, count);
+    return finder_.find(*groups, groups->children()[0]);
+  }
+
+ protected:
+  QuantileFinder& finder() { return finder_; }
+
+ private:
+  Fractions fractions_;
+  QuantileFinder finder_;
+};
+
+class MedianDeviation final : public Quantiles {
+ public:
+  MedianDeviation(const Type& type, MemoryPool& pool) : Quantiles(type, {{0.5}}, true, pool) {}
+
+  VectorPtr results(size_t begin, size_t count) override {
+    const VectorPtr groups = lists(begin, count);
+    const VectorPtr& values = groups->children()[0];
+    const VectorPtr medians = finder().find(*groups, values);
+    MutableVectorPtr deviations = Vector::flat(values->type(), values->size(), pool());
+    visit_continuous(values->type(), [&]<typename T>() {
+      if constexpr (!std::is_same_v<T, Interval>) {
+        for (size_t group = 0; group < count; ++group) {
+          const ListEntry entry = entries_of(*groups)[group];
+          const T* first = values->values<T>() + entry.offset;
+          std::transform(first, first + entry.size, deviations->mutable_values<T>() + entry.offset,
+                         [&, median = medians->values<T>()[group]](T value) { return distance(value, median); });
+        }
+      }
+    });
+    return finder().find(*groups, deviations);
+  }
+
+ private:
+  template <typename T>
+  static T distance(T left, T right) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::fabs(left - right);
+    } else {
+      T difference = 0;
+      if (__builtin_sub_overflow(std::max(left, right), std::min(left, right), &difference))
+        fail(ErrorCode::kOutOfRange, "overflow in mad");
+      return difference;
+    }
+  }
+};
+
+/// The type in which values of `type` are interpolated, if they can be.
+std::optional<Type> continuous_type(const Type& type) {
+  if (type.is_integer() || type == TypeId::kNull) return TypeId::kDouble;
+  if (type == TypeId::kDate) return TypeId::kTimestamp;
+  if (type.is_numeric() || type.is_timestamp() || type == TypeId::kTime || type == TypeId::kInterval) return type;
+  return std::nullopt;
+}
+
+Bound bind_quantiles(const CallRequest& request, const Fractions& fractions, bool interpolates) {
+  const std::optional<Type> type = interpolates ? continuous_type(request.type(0)) : request.type(0);
+  if (!type) return {};
+  std::vector<ExprPtr> args = request.args;
+  args[0] = request.factory.cast(args[0], *type);
+  return bind_call(request, std::move(args), fractions.result_type(*type),
+                   maker<Quantiles>(*type, fractions, interpolates));
+}
+
+AggregateBinder quantile(bool interpolates, size_t max_args = 2) {
+  return [=](const CallRequest& request) -> Bound {
+    if (request.args.size() < 2 || request.args.size() > max_args) return {};
+    return bind_quantiles(request, Fractions::of(request), interpolates);
+  };
+}
+
+Bound bind_median(const CallRequest& request) {
+  return request.args.size() == 1 ? bind_quantiles(request, {{0.5}}, continuous_type(request.type(0)).has_value())
+                                  : Bound{};
+}
+
+Bound bind_median_deviation(const CallRequest& request) {
+  const std::optional<Type> type = request.args.size() == 1 ? continuous_type(request.type(0)) : std::nullopt;
+  if (!type || !type->is_numeric()) return {};
+  return bind_call(request, {request.factory.cast(request.args[0], *type)}, *type, maker<MedianDeviation>(*type));
+}
+
+}  // namespace
+
+void register_quantiles(FunctionRegistry& registry) {
+  registry.add_aggregate(
+      "median",
+      {"The middle value, or the mean of the middle two where there is one.", "median(x) FROM range(4) t(x)", "1.5"},
+      bind_median);
+  registry.add_aggregate("quantile_cont",
+                         {"The interpolated quantile at a fraction, or a list of them for a list.",
+                          "quantile_cont(x, 0.25) FROM range(4) t(x)", "0.75"},
+                         quantile(true));
+  registry.add_aggregate("quantile_disc",
+                         {"The first value at or past a fraction of the sorted values, or a list of them for a list.",
+                          "quantile_disc(x, [0.25, 1]) FROM range(4) t(x)", "[0, 3]"},
+                         quantile(false));
+  registry.add_alias("quantile", "quantile_disc");
+  registry.add_aggregate("reservoir_quantile",
+                         {"The same as quantile_disc; a sample size is ignored.",
+                          "reservoir_quantile(x, 0.5, 1024) FROM range(5) t(x)", "2"},
+                         quantile(false, 3));
+  registry.add_aggregate("mad", {"The median of the distances from the median.", "mad(x) FROM range(5) t(x)", "1.0"},
+                         bind_median_deviation);
+}
+
+}  // namespace quern::aggregates
