@@ -25,7 +25,11 @@ quern_layer(plan USES connector)
 quern_layer(exec USES plan io PRIVATE PkgConfig::hwy)
 quern_layer(optimizer USES plan)
 quern_layer(sql USES plan)
-quern_layer(session USES functions formats exec optimizer sql)
+quern_layer(session USES functions formats exec optimizer sql PRIVATE PkgConfig::utf8proc)
+set_source_files_properties(src/quern/session/engine.cpp PROPERTIES
+  COMPILE_DEFINITIONS QUERN_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(cli)
 
 if(QUERN_BUILD_TESTS)
   enable_testing()

@@ -17,3 +17,21 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 add_subdirectory(fuzz)
+
+# The SQL tests: one for each folder of tests/sql, run under every configuration that slt/main.cpp lists.
+add_executable(quern_slt slt/check.cpp slt/main.cpp slt/record.cpp)
+target_include_directories(quern_slt PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(quern_slt PRIVATE quern::session)
+set_target_properties(quern_slt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+file(GLOB_RECURSE slt_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/sql sql/*.slt)
+list(TRANSFORM slt_files REPLACE "/.*" "" OUTPUT_VARIABLE areas)
+list(REMOVE_DUPLICATES areas)
+foreach(area IN LISTS areas)
+  add_test(NAME slt/${area} COMMAND quern_slt tests/sql/${area} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+# Its joins of 64 tables cannot run with the optimizer off.
+add_test(NAME sqllogictest COMMAND quern_slt --config default --config tiny_parallel ../shared/data/sqllogictest
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(sqllogictest PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT QUERN_PORTABLE)
+  set_source_files_properties(cpu_check.cpp PROPERTIES COMPILE_OPTIONS -march=x86-64)
+else()
+  list(FILTER sources EXCLUDE REGEX "cpu_check\\.cpp$")
+endif()
+
+add_executable(quern ${sources})
+target_include_directories(quern PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(quern PRIVATE quern::session)
+set_target_properties(quern PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,126 @@
+// The commands that begin with a dot. Each takes the rest of its line as one argument, with or without quotes.
+#include <charconv>
+
+#include "cli/shell.h"
+#include "quern/base/text.h"
+
+namespace quern::cli {
+namespace {
+
+using Argument = const std::string&;
+
+struct DotCommand {
+  std::string_view name;
+  std::string_view parameter;  // In brackets if it may be left out.
+  std::string_view summary;
+  void (*run)(Shell& shell, Argument argument);
+};
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool is_quoted = text.size() >= 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"');
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+bool parse_switch(Argument text) {
+  if (text != "on" && text != "off") fail(ErrorCode::kInvalidInput, "expected on or off, not \"{}\"", text);
+  return text == "on";
+}
+
+void set_max_rows(Shell& shell, Argument text) {
+  int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    fail(ErrorCode::kInvalidInput, "expected a number of rows, not \"{}\"", text);
+  }
+  shell.options().print.max_rows = count < 0 ? SIZE_MAX : count;
+}
+
+void set_mode(Shell& shell, Argument name) {
+  std::string known;
+  for (const Mode& mode : modes()) {
+    if (name == mode.name) {
+      shell.options().printer = mode.print;
+      return;
+    }
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", mode.name);
+  }
+  fail(ErrorCode::kInvalidInput, "there is no mode \"{}\". The modes are {}.", name, known);
+}
+
+void print_catalog(Shell& shell, std::string_view column, Argument pattern) {
+  Result result = shell.connection().execute(
+      fmt::format("SELECT {} FROM quern_objects() WHERE name ILIKE ? AND kind <> 'macro' ORDER BY name", column),
+      {{"1", Value::varchar(pattern.empty() ? "%" : pattern)}});
+  print_raw(result, shell.output());
+}
+
+void print_help(Shell& shell, Argument);
+
+constexpr DotCommand kCommands[] = {
+    {"bail", "on|off", "Stop at the first error",
+     [](Shell& shell, Argument on) { shell.options().bail = parse_switch(on); }},
+    {"exit", "", "The same as .quit", [](Shell& shell, Argument) { shell.quit(); }},
+    {"headers", "on|off", "Print the names of columns",
+     [](Shell& shell, Argument on) { shell.options().print.header = parse_switch(on); }},
+    {"help", "", "List these commands", print_help},
+    {"maxrows", "COUNT", "Show this many rows of a box table; -1 shows all", set_max_rows},
+    {"mode", "MODE", "Print as box, csv, tsv, json, jsonlines, markdown or line", set_mode},
+    {"nullvalue", "TEXT", "Print NULL as TEXT",
+     [](Shell& shell, Argument text) { shell.options().print.null_text = text; }},
+    {"once", "FILE", "Write the next query's rows to FILE",
+     [](Shell& shell, Argument path) { shell.redirect(Output(path), /*only_next_query=*/true); }},
+    {"output", "[FILE]", "Write rows to FILE, or to standard output again",
+     [](Shell& shell, Argument path) {
+       shell.redirect(path.empty() || path == "stdout" ? Output() : Output(path), /*only_next_query=*/false);
+     }},
+    {"print", "[TEXT]", "Print TEXT", [](Shell& shell, Argument text) { shell.output().text() += text + '\n'; }},
+    {"quit", "", "End the session", [](Shell& shell, Argument) { shell.quit(); }},
+    {"read", "FILE", "Run the script in FILE", [](Shell& shell, Argument path) { shell.run_file(path); }},
+    {"schema", "[PATTERN]", "Print the CREATE statements of the tables and views that are LIKE PATTERN",
+     [](Shell& shell, Argument pattern) { print_catalog(shell, "sql", pattern); }},
+    {"tables", "[PATTERN]", "List the tables and views that are LIKE PATTERN",
+     [](Shell& shell, Argument pattern) { print_catalog(shell, "name", pattern); }},
+    {"timer", "on|off", "Print the time that each statement takes",
+     [](Shell& shell, Argument on) { shell.options().timer = parse_switch(on); }},
+};
+
+std::string usage_of(const DotCommand& command) {
+  return fmt::format(".{}{}{}", command.name, command.parameter.empty() ? "" : " ", command.parameter);
+}
+
+void print_help(Shell& shell, Argument) {
+  for (const DotCommand& command : kCommands) {
+    shell.output().text() += fmt::format("{:<19}{}\n", usage_of(command), command.summary);
+  }
+}
+
+const DotCommand& find_command(std::string_view name) {
+  std::vector<std::string> names;
+  for (const DotCommand& command : kCommands) {
+    if (command.name == name) return command;
+    names.emplace_back(command.name);
+  }
+  fail(ErrorCode::kInvalidInput, "there is no command \".{}\"; .help lists them.{}", name, did_you_mean(name, names));
+}
+
+}  // namespace
+
+void run_dot_command(Shell& shell, std::string_view line) {
+  line = trimmed(line.substr(1));
+  const std::string_view name = line.substr(0, line.find_first_of(" \t"));
+  const std::string_view argument = trimmed(line.substr(name.size()));
+  const DotCommand& command = find_command(name);
+  if (argument.empty() != command.parameter.empty() && !command.parameter.starts_with('[')) {
+    fail(ErrorCode::kInvalidInput, "usage: {}", usage_of(command));
+  }
+  command.run(shell, std::string(unquoted(argument)));
+  shell.output().flush();
+}
+
+}  // namespace quern::cli

@@ -1,0 +1,109 @@
+// The `quern` shell: reads its flags, then runs its scripts in order. docs/shell.md describes it.
+#include <getopt.h>
+
+#include <cstdio>
+#include <vector>
+
+#include "cli/shell.h"
+
+namespace quern::cli {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: quern [FLAG...]
+Runs SQL over Parquet files. Without -c or -f, it reads the SQL from standard input.
+
+  -c SQL           Run SQL. It may be repeated, and mixed with -f
+  -f FILE          Run the script in FILE
+  -init FILE       Run the script in FILE, and still read standard input
+  -bail            Stop at the first error on standard input, as -c and -f always do
+  -box             Print tables with lines (the default)
+  -csv, -tsv, -json, -jsonlines, -markdown, -line
+                   Print in that form
+  -noheader        Leave out the names of columns
+  -nullvalue TEXT  Print NULL as TEXT
+  -version         Print the version
+  -help            Print this text
+
+The command .help lists the commands that a script may hold beside SQL.
+)";
+
+enum Flag : int {
+  kCommand = 'c',
+  kFile = 'f',
+  kHelp = 'h',
+  kInit = 256,
+  kBail,
+  kHeader,
+  kNoHeader,
+  kNullValue,
+  kVersion,
+  kFirstMode,
+};
+
+struct Input {
+  Flag flag;
+  std::string argument;
+};
+
+/// Long flags take one dash or two.
+std::vector<option> long_flags() {
+  std::vector<option> flags = {{"init", required_argument, nullptr, kInit},
+                               {"bail", no_argument, nullptr, kBail},
+                               {"header", no_argument, nullptr, kHeader},
+                               {"noheader", no_argument, nullptr, kNoHeader},
+                               {"nullvalue", required_argument, nullptr, kNullValue},
+                               {"version", no_argument, nullptr, kVersion},
+                               {"help", no_argument, nullptr, kHelp}};
+  int code = kFirstMode;
+  for (const Mode& mode : modes()) flags.push_back({mode.name, no_argument, nullptr, code++});
+  flags.push_back({});
+  return flags;
+}
+
+/// Returns the exit status if the flags leave nothing to run.
+std::optional<int> parse_flags(int count, char** arguments, ShellOptions& options, std::vector<Input>& inputs) {
+  const std::vector<option> flags = long_flags();
+  for (int flag = 0; (flag = getopt_long_only(count, arguments, "c:f:h", flags.data(), nullptr)) != -1;) {
+    if (flag == kCommand || flag == kFile || flag == kInit) {
+      inputs.push_back({static_cast<Flag>(flag), optarg});
+    } else if (flag == kBail) {
+      options.bail = true;
+    } else if (flag == kHeader || flag == kNoHeader) {
+      options.print.header = flag == kHeader;
+    } else if (flag == kNullValue) {
+      options.print.null_text = optarg;
+    } else if (flag >= kFirstMode) {
+      options.printer = modes()[flag - kFirstMode].print;
+    } else if (flag == kVersion || flag == kHelp) {
+      std::fputs(flag == kHelp ? kUsage : fmt::format("quern {}\n", Engine::version()).c_str(), stdout);
+      return 0;
+    } else {
+      std::fputs("quern -help lists the flags.\n", stderr);
+      return 1;
+    }
+  }
+  if (optind == count) return std::nullopt;
+  std::fprintf(stderr,
+               "Unexpected argument \"%s\". Quern has no database file: give SQL with -c or a script with -f.\n",
+               arguments[optind]);
+  return 1;
+}
+
+int run(int count, char** arguments) {
+  ShellOptions options;
+  std::vector<Input> inputs;
+  if (const std::optional<int> status = parse_flags(count, arguments, options, inputs)) return *status;
+  Shell shell(std::move(options));
+  bool reads_standard_input = true;
+  for (const Input& input : inputs) {
+    input.flag == kCommand ? shell.run_text(input.argument) : shell.run_file(input.argument);
+    reads_standard_input &= input.flag == kInit;
+  }
+  if (reads_standard_input) shell.run_standard_input();
+  return shell.has_failed() ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace quern::cli
+
+int main(int count, char** arguments) { return quern::cli::run(count, arguments); }

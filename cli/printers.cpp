@@ -1,0 +1,103 @@
+#include "cli/printers.h"
+
+#include <algorithm>
+
+#include "quern/session/error_report.h"
+#include "quern/vector/compare.h"
+
+namespace quern::cli {
+namespace {
+
+constexpr Mode kModes[] = {{"box", print_box},
+                           {"csv", print_csv},
+                           {"tsv", print_tsv},
+                           {"json", print_json},
+                           {"jsonlines", print_json_lines},
+                           {"markdown", print_markdown},
+                           {"line", print_lines}};
+
+void append_markdown_cell(std::string_view text, std::string& out) {
+  out += "| ";
+  for (const char byte : text) {
+    if (byte == '|') out += '\\';
+    out += byte;
+  }
+  out += ' ';
+}
+
+}  // namespace
+
+std::span<const Mode> modes() { return kModes; }
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    if (code >= ' ' && code != 0x7F) {
+      line += byte;
+    } else {
+      line += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : byte == '\r' ? "\\r" : fmt::format("\\x{:02X}", code);
+    }
+  }
+  return line;
+}
+
+std::string display_text(const Vector& column, size_t row, const Result& result, const PrintOptions& options) {
+  if (options.null_text && locate(column, row).is_null()) return *options.null_text;
+  std::string text;
+  append_text(column, row, text, result.utc_offset_at());
+  return on_one_line(text);
+}
+
+void print_markdown(Result& result, const PrintOptions& options, Output& output) {
+  std::optional<Batch> batch = result.next();
+  std::string& out = output.text();
+  if (options.header) {
+    for (const Field& field : result.fields()) append_markdown_cell(on_one_line(field.name), out);
+    out += "|\n";
+    for (const Field& field : result.fields()) out += field.type.is_numeric() ? "|---:" : "|---";
+    out += "|\n";
+  }
+  for (; batch; batch = result.next()) {
+    for (size_t row = 0; row < batch->size; ++row) {
+      for (const VectorPtr& column : batch->columns) {
+        append_markdown_cell(display_text(*column, row, result, options), out);
+      }
+      out += "|\n";
+      output.flush_if_full();
+    }
+  }
+}
+
+void print_lines(Result& result, const PrintOptions& options, Output& output) {
+  std::vector<std::string> labels;
+  size_t width = 0;
+  for (const Field& field : result.fields()) {
+    labels.push_back(on_one_line(field.name));
+    width = std::max(width, display_width(labels.back()));
+  }
+  for (std::string& label : labels)
+    label = fmt::format("{}{} = ", std::string(width - display_width(label), ' '), label);
+  std::string_view gap;
+  while (const std::optional<Batch> batch = result.next()) {
+    for (size_t row = 0; row < batch->size; ++row) {
+      output.text() += std::exchange(gap, "\n");
+      for (size_t i = 0; i < labels.size(); ++i) {
+        output.text() += labels[i] + display_text(*batch->columns[i], row, result, options) + '\n';
+      }
+      output.flush_if_full();
+    }
+  }
+}
+
+void print_raw(Result& result, Output& output) {
+  while (const std::optional<Batch> batch = result.next()) {
+    for (size_t row = 0; row < batch->size; ++row) {
+      append_text(*batch->columns.front(), row, output.text());
+      output.text() += '\n';
+      output.flush_if_full();
+    }
+  }
+}
+
+}  // namespace quern::cli

@@ -1,0 +1,44 @@
+// cli/printers.h: the output modes. Each reads a result to its end. All but the box table stream it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "cli/output.h"
+#include "quern/session/result.h"
+
+namespace quern::cli {
+
+struct PrintOptions {
+  bool header = true;
+  std::optional<std::string> null_text;  // If not set, each mode has its own.
+  std::optional<size_t> max_rows;        // Of a box table. If not set, 40 on a terminal and all elsewhere.
+};
+
+using Printer = void (*)(Result& result, const PrintOptions& options, Output& output);
+
+struct Mode {
+  const char* name;
+  Printer print;
+};
+/// The first is the default.
+std::span<const Mode> modes();
+
+void print_box(Result& result, const PrintOptions& options, Output& output);
+void print_csv(Result& result, const PrintOptions& options, Output& output);
+void print_tsv(Result& result, const PrintOptions& options, Output& output);
+void print_json(Result& result, const PrintOptions& options, Output& output);
+void print_json_lines(Result& result, const PrintOptions& options, Output& output);
+void print_markdown(Result& result, const PrintOptions& options, Output& output);
+void print_lines(Result& result, const PrintOptions& options, Output& output);
+/// The first column's values as they are, one to a line.
+void print_raw(Result& result, Output& output);
+
+/// `text` on one line: control characters are written as escapes, so that they cannot steer a terminal.
+std::string on_one_line(std::string_view text);
+/// A value on one line, as the modes for people show it.
+std::string display_text(const Vector& column, size_t row, const Result& result, const PrintOptions& options);
+
+}  // namespace quern::cli

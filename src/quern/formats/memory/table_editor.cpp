@@ -1,0 +1,84 @@
+#include "quern/formats/memory/table_editor.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "quern/vector/decoded_vector.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+std::vector<uint32_t> rows_other_than(const std::vector<uint32_t>& excluded, size_t size) {
+  std::vector<uint32_t> all(size);
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<uint32_t> others;
+  std::set_difference(all.begin(), all.end(), excluded.begin(), excluded.end(), std::back_inserter(others));
+  return others;
+}
+
+}  // namespace
+
+TableEditor::TableEditor(const MemoryTable& table, std::vector<size_t> changed_fields, MemoryPool& pool)
+    : table_(table), changed_fields_(std::move(changed_fields)), pool_(pool), chunks_(table.chunks()) {
+  for (const size_t field : changed_fields_) new_values_.emplace_back(table.fields()[field].type, pool);
+}
+
+void TableEditor::apply(const Batch& edits) {
+  const DecodedVector row_numbers(edits.columns.front(), pool_);
+  std::vector<uint32_t> taken;
+  const auto copy_taken_values = [&] {
+    for (size_t i = 0; i < new_values_.size(); ++i) new_values_[i].append(edits.columns[i + 1], taken);
+    taken.clear();
+  };
+  for (uint32_t edit = 0; edit < edits.size; ++edit) {
+    const auto row = static_cast<size_t>(row_numbers.at<int64_t>(edit));
+    if (row < next_row_) continue;
+    if (row >= table_.first_row(chunk_ + 1)) {
+      copy_taken_values();
+      finish_chunk();
+      chunk_ = table_.chunk_of(row);
+    }
+    edited_rows_.push_back(row - table_.first_row(chunk_));
+    taken.push_back(edit);
+    next_row_ = row + 1;
+    ++num_edited_rows_;
+  }
+  copy_taken_values();
+}
+
+void TableEditor::finish_chunk() {
+  if (edited_rows_.empty()) return;
+  Chunk& chunk = chunks_[chunk_];
+  chunk = changed_fields_.empty() ? without_edited_rows(*chunk) : with_new_values(*chunk);
+  edited_rows_.clear();
+}
+
+Chunk TableEditor::without_edited_rows(const Batch& chunk) const {
+  if (edited_rows_.size() == chunk.size) return nullptr;
+  ChunkWriter writer(table_.fields(), pool_);
+  writer.append(take(chunk, rows_other_than(edited_rows_, chunk.size), pool_));
+  return writer.finish().front();
+}
+
+Chunk TableEditor::with_new_values(const Batch& chunk) {
+  const std::vector<uint32_t> kept_rows = rows_other_than(edited_rows_, chunk.size);
+  Batch changed = chunk;
+  for (size_t i = 0; i < changed_fields_.size(); ++i) {
+    VectorPtr& column = changed.columns[changed_fields_[i]];
+    const ScatteredPart parts[] = {{take(column, kept_rows, pool_), kept_rows},
+                                   {new_values_[i].finish(), edited_rows_}};
+    // The copy lets go of the text of the old values.
+    new_values_[i].append(scatter(column->type(), chunk.size, parts, pool_));
+    column = finish_chunk_column(new_values_[i]);
+  }
+  return std::make_shared<const Batch>(std::move(changed));
+}
+
+MemoryTablePtr TableEditor::finish() {
+  finish_chunk();
+  std::erase(chunks_, nullptr);
+  return table_.with_chunks(std::move(chunks_));
+}
+
+}  // namespace quern

@@ -1,0 +1,41 @@
+// formats/memory/table_editor.h: makes a version of a table with some rows changed or removed.
+//
+// It copies only the chunks that hold those rows and, for a change, only the changed columns.
+// Lifetime: the table and the pool must outlive it.
+#pragma once
+
+#include "quern/formats/memory/memory_table.h"
+
+namespace quern {
+
+class TableEditor {
+ public:
+  /// With no `changed_fields`, rows are removed.
+  TableEditor(const MemoryTable& table, std::vector<size_t> changed_fields, MemoryPool& pool);
+
+  /// The first column holds row numbers, which never fall from one row or batch to the next. The others hold the new
+  /// values of the changed fields. Of several edits of one row, the first counts.
+  void apply(const Batch& edits);
+  MemoryTablePtr finish();
+
+  size_t num_edited_rows() const { return num_edited_rows_; }
+
+ private:
+  void finish_chunk();
+  Chunk without_edited_rows(const Batch& chunk) const;
+  Chunk with_new_values(const Batch& chunk);
+
+  const MemoryTable& table_;
+  std::vector<size_t> changed_fields_;
+  MemoryPool& pool_;
+  std::vector<Chunk> chunks_;  // Null where every row is gone.
+  size_t num_edited_rows_ = 0;
+  size_t next_row_ = 0;  // No row before it can be edited any more.
+
+  // The edits of one chunk.
+  size_t chunk_ = 0;
+  std::vector<uint32_t> edited_rows_;
+  std::vector<VectorBuilder> new_values_;
+};
+
+}  // namespace quern

@@ -1,0 +1,191 @@
+#include "quern/session/builtin_tables.h"
+
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/expr/evaluator.h"
+#include "quern/formats/memory/series.h"
+#include "quern/io/file_system.h"
+#include "quern/session/engine.h"
+#include "quern/session/statement_context.h"
+#include "quern/sql/parser.h"
+#include "quern/sql/to_text.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern {
+namespace {
+
+using Args = const std::vector<Value>&;
+
+Value text(std::string_view value) { return Value::varchar(std::string(value)); }
+
+/// Series of times take their elements from the scalar function of the same name, which knows months and time zones.
+TableSourcePtr time_series(const std::string& name, Args args, const ExprFactory& factory) {
+  std::vector<ExprPtr> literals;
+  for (const Value& arg : args)
+    literals.push_back(arg.type() == TypeId::kVarchar ? make_literal(arg) : make_constant(arg));
+  const ExprPtr call = factory.call(name, std::move(literals));
+  const Batch result = Evaluator({call}, {}, factory.options(), factory.pool()).evaluate({.size = 1});
+  const VectorPtr list = flatten(result.columns.front(), factory.pool());
+  const ListEntry entry = list->is_null(0) ? ListEntry{} : list->values<ListEntry>()[0];
+  std::vector<Field> fields = {{name, call->type.element()}};
+  ChunkWriter writer(fields, factory.pool());
+  writer.append({entry.size, {slice(list->children().front(), entry.offset, entry.size, factory.pool())}});
+  return std::make_shared<const MemoryTable>(name, std::move(fields), writer.finish());
+}
+
+TableSourcePtr series(const std::string& name, Args args, const StatementContext& context) {
+  const ExprFactory& factory = context.factory();
+  const auto is_whole = [](const Value& arg) { return arg.type().is_integer() || arg.is_null(); };
+  if (!std::all_of(args.begin(), args.end(), is_whole)) return time_series(name, args, factory);
+  if (std::any_of(args.begin(), args.end(), std::mem_fn(&Value::is_null))) return make_series(name, 0, 0, 1, false);
+  const auto number = [&](size_t position) {
+    return factory.evaluate(factory.cast(make_constant(args[position]), TypeId::kBigInt)).as<int64_t>();
+  };
+  const bool includes_stop = name == "generate_series";
+  if (args.size() == 1) return make_series(name, 0, number(0), 1, includes_stop);
+  return make_series(name, number(0), number(1), args.size() == 3 ? number(2) : 1, includes_stop);
+}
+
+TableSourcePtr table_of(const std::string& name, std::vector<Field> fields, const ValueRows& rows,
+                        const StatementContext& context) {
+  return MemoryTable::from_rows(name, std::move(fields), rows, context.factory().pool());
+}
+
+TableSourcePtr settings(const std::string& name, Args, const StatementContext& context) {
+  ValueRows rows;
+  for (const SettingValue& setting : read_settings(context.connection().settings, *context.connection().engine)) {
+    rows.push_back({text(setting.name), text(setting.value.to_string()), text(setting.description)});
+  }
+  return table_of(name, {{"name", TypeId::kVarchar}, {"value", TypeId::kVarchar}, {"description", TypeId::kVarchar}},
+                  rows, context);
+}
+
+TableSourcePtr glob(const std::string& name, Args args, const StatementContext& context) {
+  if (args[0].type() != TypeId::kVarchar || args[0].is_null()) fail(ErrorCode::kBinder, "glob takes a VARCHAR pattern");
+  ValueRows rows;
+  for (const std::string& path : make_local_file_system()->glob(args[0].bytes())) rows.push_back({text(path)});
+  return table_of(name, {{"file", TypeId::kVarchar}}, rows, context);
+}
+
+TableSourcePtr optimizer_rules(const std::string& name, Args, const StatementContext& context) {
+  ValueRows rows;
+  for (const std::string_view rule : optimizer_rule_names()) rows.push_back({text(rule)});
+  return table_of(name, {{"name", TypeId::kVarchar}}, rows, context);
+}
+
+void for_each_entry(const StatementContext& context,
+                    const std::function<void(const Value& catalog_name, const CatalogEntry&)>& visit) {
+  for (const CatalogEntryPtr& entry : context.connection().engine->catalog.entries()) visit(text("memory"), *entry);
+  for (const CatalogEntryPtr& entry : context.connection().temporary.entries()) visit(text("temp"), *entry);
+}
+
+TableSourcePtr objects(const std::string& name, Args, const StatementContext& context) {
+  ValueRows rows;
+  for_each_entry(context, [&](const Value& catalog_name, const CatalogEntry& entry) {
+    const MemoryTablePtr& table = entry.table.rows;
+    rows.push_back({catalog_name, text(entry.name), text(kind_name(entry.kind)),
+                    table ? Value::bigint(static_cast<int64_t>(table->num_rows())) : Value::null(TypeId::kBigInt),
+                    text(entry.definition)});
+  });
+  return table_of(name,
+                  {{"catalog", TypeId::kVarchar},
+                   {"name", TypeId::kVarchar},
+                   {"kind", TypeId::kVarchar},
+                   {"num_rows", TypeId::kBigInt},
+                   {"sql", TypeId::kVarchar}},
+                  rows, context);
+}
+
+Value key_role(const StoredTable& table, size_t field) {
+  Value role = Value::null(TypeId::kVarchar);
+  for (const UniqueKey& key : table.keys) {
+    if (std::find(key.fields.begin(), key.fields.end(), field) == key.fields.end()) continue;
+    if (key.is_primary) return text("PRI");
+    role = text("UNI");
+  }
+  return role;
+}
+
+TableSourcePtr columns(const std::string& name, Args, const StatementContext& context) {
+  ValueRows rows;
+  for_each_entry(context, [&](const Value& catalog_name, const CatalogEntry& entry) {
+    const std::vector<Field>& fields = entry.table.rows ? entry.table.rows->fields() : entry.fields;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const ColumnRules rules = entry.table.rows ? entry.table.columns[i] : ColumnRules{};
+      const Type& type = fields[i].type;
+      const auto of_decimal = [&](int number) {
+        return type == TypeId::kDecimal ? Value::integer(number) : Value::null(TypeId::kInteger);
+      };
+      rows.push_back({catalog_name, text(entry.name), text(fields[i].name), Value::integer(static_cast<int32_t>(i + 1)),
+                      rules.default_value ? text(sql::to_text(*rules.default_value)) : Value::null(TypeId::kVarchar),
+                      text(rules.not_null ? "NO" : "YES"), text(type.to_string()), of_decimal(type.precision()),
+                      of_decimal(type.scale()), key_role(entry.table, i)});
+    }
+  });
+  return table_of(name,
+                  {{"table_catalog", TypeId::kVarchar},
+                   {"table_name", TypeId::kVarchar},
+                   {"column_name", TypeId::kVarchar},
+                   {"ordinal_position", TypeId::kInteger},
+                   {"column_default", TypeId::kVarchar},
+                   {"is_nullable", TypeId::kVarchar},
+                   {"data_type", TypeId::kVarchar},
+                   {"numeric_precision", TypeId::kInteger},
+                   {"numeric_scale", TypeId::kInteger},
+                   {"column_key", TypeId::kVarchar}},
+                  rows, context);
+}
+
+constexpr BuiltinTable kTables[] = {
+    {"range", 1, 3, series},
+    {"generate_series", 1, 3, series},
+    {"glob", 1, 1, glob},
+    {"quern_columns", 0, 0, columns},
+    {"quern_objects", 0, 0, objects},
+    {"quern_optimizer_rules", 0, 0, optimizer_rules},
+    {"quern_settings", 0, 0, settings},
+};
+
+constexpr std::pair<std::string_view, std::string_view> kInformationSchema[] = {
+    {"schemata", "FROM (VALUES ('memory', 'main'), ('temp', 'main')) schemata(catalog_name, schema_name)"},
+    {"tables", R"(SELECT "catalog" AS table_catalog, 'main' AS table_schema, name AS table_name,
+                    CASE WHEN kind = 'view' THEN 'VIEW' WHEN "catalog" = 'temp' THEN 'LOCAL TEMPORARY'
+                         ELSE 'BASE TABLE' END AS table_type
+                  FROM quern_objects() WHERE kind <> 'macro')"},
+    {"views", R"(SELECT "catalog" AS table_catalog, 'main' AS table_schema, name AS table_name, sql AS view_definition
+                 FROM quern_objects() WHERE kind = 'view')"},
+    {"columns", "SELECT table_catalog, 'main' AS table_schema, * EXCLUDE (table_catalog) FROM quern_columns()"},
+};
+
+}  // namespace
+
+std::span<const BuiltinTable> builtin_tables() { return kTables; }
+
+TableSourcePtr make_builtin_table(const BuiltinTable& table, const TableFunctionArgs& args,
+                                  const StatementContext& context) {
+  if (!args.named.empty()) {
+    fail(ErrorCode::kBinder, "{} has no parameter \"{}\"", table.name, args.named.begin()->first);
+  }
+  if (args.positional.size() < table.min_args || args.positional.size() > table.max_args) {
+    fail(ErrorCode::kBinder, "{} takes {}{} arguments, not {}", table.name, table.min_args,
+         table.max_args > table.min_args ? fmt::format(" to {}", table.max_args) : "", args.positional.size());
+  }
+  return table.make(std::string(table.name), args.positional, context);
+}
+
+sql::QueryPtr find_builtin_view(const sql::QualifiedName& name) {
+  if (!equals_ignoring_case(name.schema, "information_schema")) return nullptr;
+  for (const auto& [view_name, query] : kInformationSchema) {
+    if (equals_ignoring_case(view_name, name.name)) return sql::parse_query(query);
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const sql::Macro> find_builtin_macro(const std::string& name) {
+  if (name != "version") return nullptr;
+  const sql::ExprPtr version = sql::make_expr(sql::ExprKind::kString, 0, fmt::format("v{}", Engine::version()));
+  return std::make_shared<const sql::Macro>(sql::Macro{.body = version});
+}
+
+}  // namespace quern

@@ -1,0 +1,180 @@
+#include "quern/session/connection.h"
+
+#include <algorithm>
+
+#include "quern/base/text.h"
+#include "quern/exec/task.h"
+#include "quern/plan/explain.h"
+#include "quern/plan/source_nodes.h"
+#include "quern/session/statements.h"
+#include "quern/sql/parser.h"
+
+namespace quern {
+namespace {
+
+Result run_statement(const sql::Statement& statement, const Parameters& parameters, ConnectionState& connection);
+
+/// The values by lower-case name. Throws unless they are exactly those that the statement uses.
+Parameters checked_parameters(const sql::Statement& statement, const Parameters& given) {
+  Parameters values;
+  for (const auto& [name, value] : given) values[ascii_lower(name)] = value;
+  if (std::holds_alternative<sql::Prepare>(statement.body) && given.empty()) return values;
+  for (const std::string& name : statement.parameters) {
+    if (!values.contains(name)) fail(ErrorCode::kInvalidInput, "no value was given for the parameter ${}", name);
+  }
+  if (values.size() > statement.parameters.size()) {
+    fail(ErrorCode::kInvalidInput, "{} values were given for {} parameters", values.size(),
+         statement.parameters.size());
+  }
+  const bool is_stored = std::holds_alternative<sql::CreateView>(statement.body) ||
+                         std::holds_alternative<sql::CreateMacro>(statement.body);
+  if (is_stored && !values.empty()) fail(ErrorCode::kNotSupported, "A parameter in a view or macro is not supported");
+  return values;
+}
+
+/// The table of a plain `DESCRIBE table`, whose constraints a query would hide.
+const sql::QualifiedName* described_name(const sql::Query& query) {
+  const auto* description = std::get_if<sql::Description>(&query.body);
+  if (!description || description->summarize || !query.with.empty() || !description->query->with.empty())
+    return nullptr;
+  const auto* select = std::get_if<sql::Select>(&description->query->body);
+  if (!select || !select->from || !select->from->column_aliases.empty() || select->items.size() != 1) return nullptr;
+  const sql::Expr& item = *select->items.front().expr;
+  const auto* table = std::get_if<sql::NamedTable>(&select->from->source);
+  return table && item.kind == sql::ExprKind::kStar && !item.star && item.names.empty() ? &table->name : nullptr;
+}
+
+class StatementRunner {
+ public:
+  StatementRunner(ConnectionState& connection, Parameters parameters)
+      : connection_(connection), context_(connection, std::move(parameters)) {}
+
+  Result operator()(const sql::QueryStatement& statement) {
+    const sql::QualifiedName* name = described_name(*statement.query);
+    const FoundEntry found = name ? context_.find(EntryKind::kTable, *name) : FoundEntry{};
+    if (!found.entry || found.entry->kind != EntryKind::kTable) return context_.stream(context_.bind(*statement.query));
+    return run_text(R"(SELECT column_name, data_type AS column_type, is_nullable AS "null", column_key AS "key",
+                         column_default AS "default", NULL::VARCHAR AS extra
+                       FROM quern_columns() WHERE table_catalog = ? AND table_name = ? ORDER BY ordinal_position)",
+                    {{"1", Value::varchar(found.catalog == &connection_.temporary ? "temp" : "memory")},
+                     {"2", Value::varchar(found.entry->name)}});
+  }
+
+  Result operator()(const sql::ShowTables&) {
+    return run_text("SELECT name FROM quern_objects() WHERE kind <> 'macro' ORDER BY name", {});
+  }
+
+  Result operator()(const sql::Set& statement) {
+    const std::optional<Value> value =
+        statement.value ? std::optional(context_.evaluate(*statement.value)) : std::nullopt;
+    change_setting(statement.name, value, connection_.settings, *connection_.engine);
+    return Result();
+  }
+
+  Result operator()(const sql::Explain& statement) {
+    const auto* query = std::get_if<sql::QueryStatement>(&statement.statement->body);
+    if (!query) fail(ErrorCode::kNotSupported, "EXPLAIN of a statement that is not a query is not supported");
+    const PlanPtr plan = context_.bind(*query->query).plan;
+    if (!statement.analyze) return lines_of(explain(*context_.optimized(plan)));
+    const std::shared_ptr<Task> task = context_.start(plan, /*profile=*/true);
+    while (task->next()) continue;
+    return lines_of(task->explain_analyze());
+  }
+
+  Result operator()(const sql::Prepare& statement) {
+    const auto& body = statement.statement->body;
+    if (std::holds_alternative<sql::Prepare>(body) || std::holds_alternative<sql::Execute>(body)) {
+      fail(ErrorCode::kBinder, "PREPARE and EXECUTE cannot be prepared");
+    }
+    connection_.prepared[ascii_lower(statement.name)] = statement.statement;
+    return Result();
+  }
+
+  Result operator()(const sql::Execute& statement) {
+    const auto found = connection_.prepared.find(ascii_lower(statement.name));
+    if (found == connection_.prepared.end()) {
+      fail(ErrorCode::kCatalog, "prepared statement \"{}\" does not exist", statement.name);
+    }
+    const sql::StatementPtr prepared = found->second;
+    Parameters values;
+    for (const sql::NamedExpr& argument : statement.arguments)
+      values[argument.name] = context_.evaluate(*argument.expr);
+    Result result;
+    without_sql_offset([&] { result = run_statement(*prepared, values, connection_); });
+    return result;
+  }
+
+  Result operator()(const sql::Deallocate& statement) {
+    connection_.prepared.erase(ascii_lower(statement.name));
+    return Result();
+  }
+
+  Result operator()(const sql::Copy&) { fail(ErrorCode::kNotSupported, "COPY is not supported"); }
+
+  template <typename Write>
+  Result operator()(const Write& statement) {
+    const std::lock_guard lock(connection_.engine->write_mutex);
+    return Result(write(statement, context_));
+  }
+
+ private:
+  Result run_text(std::string_view text, const Parameters& parameters) {
+    return run_statement(*sql::parse_statements(text).front(), parameters, connection_);
+  }
+
+  Result lines_of(std::string_view text) {
+    ValueRows rows;
+    while (!text.empty()) {
+      const size_t length = std::min(text.find('\n'), text.size());
+      rows.push_back({Value::varchar(std::string(text.substr(0, length)))});
+      text.remove_prefix(std::min(length + 1, text.size()));
+    }
+    const MemoryTablePtr lines =
+        MemoryTable::from_rows("plan", {{"plan", TypeId::kVarchar}}, rows, context_.factory().pool());
+    return context_.stream({make_scan(lines, context_.ids()), {"plan"}}, Result::Kind::kPlan);
+  }
+
+  ConnectionState& connection_;
+  StatementContext context_;
+};
+
+Result run_statement(const sql::Statement& statement, const Parameters& parameters, ConnectionState& connection) {
+  return std::visit(StatementRunner(connection, checked_parameters(statement, parameters)), statement.body);
+}
+
+}  // namespace
+
+PreparedStatement::PreparedStatement(std::string_view text) {
+  const std::vector<sql::StatementPtr> statements = sql::parse_statements(text);
+  if (statements.size() != 1) fail(ErrorCode::kInvalidInput, "expected one statement, not {}", statements.size());
+  statement_ = statements.front();
+}
+
+const std::vector<std::string>& PreparedStatement::parameter_names() const { return statement_->parameters; }
+
+Connection::Connection(const Engine& engine) : state_(std::make_unique<ConnectionState>()) {
+  state_->engine = engine.state_;
+}
+
+Connection::Connection(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
+Result Connection::execute(std::string_view text, const Parameters& parameters) {
+  state_->tasks.begin_statement();
+  const std::vector<sql::StatementPtr> statements = sql::parse_statements(text);
+  if (statements.empty()) return Result();
+  for (size_t i = 0; i + 1 < statements.size(); ++i) {
+    Result earlier = run_statement(*statements[i], {}, *state_);
+    while (earlier.next()) continue;
+  }
+  return run_statement(*statements.back(), parameters, *state_);
+}
+
+Result Connection::execute(const PreparedStatement& statement, const Parameters& parameters) {
+  state_->tasks.begin_statement();
+  return run_statement(*statement.statement_, parameters, *state_);
+}
+
+void Connection::cancel() { state_->tasks.cancel(); }
+
+}  // namespace quern

@@ -1,0 +1,40 @@
+// session/engine_state.h: what the connections of an engine share. Threads: any.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "quern/exec/scheduler.h"
+#include "quern/expr/function_registry.h"
+#include "quern/formats/files.h"
+#include "quern/session/catalog.h"
+
+namespace quern {
+
+class EngineState {
+ public:
+  EngineState();
+
+  /// A query keeps the scheduler that it began on.
+  std::shared_ptr<Scheduler> scheduler() const;
+  void set_threads(size_t count);
+
+  const MemoryPoolPtr pool = MemoryPool::make_root();
+  const MemoryPoolPtr table_pool = pool->add_child("tables");
+  FunctionRegistry functions;
+  const FileReaders file_readers{*pool};
+  const std::map<std::string, TableFunction> file_functions = file_readers.functions();
+  Catalog catalog;
+  /// Held for the whole of a statement that changes a table or a catalog.
+  std::mutex write_mutex;
+
+ private:
+  mutable std::mutex scheduler_mutex_;
+  std::shared_ptr<Scheduler> scheduler_;
+};
+
+size_t default_memory_limit();
+
+}  // namespace quern

@@ -1,0 +1,219 @@
+#include "quern/session/settings.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "quern/base/text.h"
+#include "quern/session/engine_state.h"
+#include "quern/session/machine.h"
+
+namespace quern {
+namespace {
+
+constexpr size_t kMaxThreads = 1024;
+constexpr size_t kMaxBatchSize = size_t{1} << 16;
+constexpr size_t kMaxMorselSize = size_t{1} << 30;
+
+/// A request to change one setting.
+struct Change {
+  std::string_view name;
+  std::optional<std::string> text;  // Nullopt asks for the default.
+  Settings& settings;
+  EngineState& engine;
+
+  [[noreturn]] void refuse(std::string_view expected) const {
+    fail(ErrorCode::kInvalidInput, "{} must be {}, not '{}'", name, expected, *text);
+  }
+
+  size_t count(size_t initial, size_t max) const {
+    if (!text) return initial;
+    size_t number = 0;
+    const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
+    if (error != std::errc() || end != text->data() + text->size() || number < 1 || number > max) {
+      refuse(fmt::format("a whole number from 1 to {}", max));
+    }
+    return number;
+  }
+
+  bool flag(bool initial) const {
+    if (!text) return initial;
+    const std::string word = ascii_lower(*text);
+    if (word == "true" || word == "on" || word == "1") return true;
+    if (word == "false" || word == "off" || word == "0") return false;
+    refuse("true or false");
+  }
+};
+
+size_t parse_memory_limit(const Change& change) {
+  if (!change.text) return default_memory_limit();
+  std::string text = ascii_lower(*change.text);
+  std::erase(text, ' ');
+  if (text == "none" || text == "-1") return MemoryPool::kNoLimit;
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string_view unit = std::string_view(text).substr(end - text.data());
+  const std::pair<std::string_view, double> units[] = {{"b", 1},
+                                                       {"bytes", 1},
+                                                       {"kb", 1e3},
+                                                       {"mb", 1e6},
+                                                       {"gb", 1e9},
+                                                       {"tb", 1e12},
+                                                       {"kib", 0x1p10},
+                                                       {"mib", 0x1p20},
+                                                       {"gib", 0x1p30},
+                                                       {"tib", 0x1p40},
+                                                       {"%", static_cast<double>(available_memory()) / 100}};
+  for (const auto& [name, bytes] : units) {
+    const bool is_match = unit == name || (unit.size() == 1 && name.size() == 2 && unit[0] == name[0]);
+    if (error == std::errc() && is_match && number > 0 && number * bytes < 0x1p63) {
+      return static_cast<size_t>(number * bytes);
+    }
+  }
+  change.refuse("a size such as '4GB', '512MiB' or '50%', or 'none'");
+}
+
+void set_memory_limit(const Change& change) {
+  const size_t limit = parse_memory_limit(change);
+  const size_t held = change.engine.table_pool->used_bytes();
+  if (limit < held) fail(ErrorCode::kOutOfMemory, "tables hold {}, which is over that limit", format_bytes(held));
+  change.engine.pool->set_limit(limit);
+}
+
+struct NullOrder {
+  std::string_view name;
+  bool first_ascending;
+  bool first_descending;
+};
+constexpr NullOrder kNullOrders[] = {{"NULLS_LAST", false, false},
+                                     {"NULLS_FIRST", true, true},
+                                     {"NULLS_FIRST_ON_ASC_LAST_ON_DESC", true, false},
+                                     {"NULLS_LAST_ON_ASC_FIRST_ON_DESC", false, true},
+                                     {"SQLITE", true, false},
+                                     {"MYSQL", true, false},
+                                     {"POSTGRES", false, true}};
+
+void set_null_order(const Change& change) {
+  std::string name = change.text.value_or("NULLS_LAST");
+  std::replace(name.begin(), name.end(), ' ', '_');
+  for (const NullOrder& order : kNullOrders) {
+    if (!equals_ignoring_case(order.name, name)) continue;
+    change.settings.nulls_first_ascending = order.first_ascending;
+    change.settings.nulls_first_descending = order.first_descending;
+    return;
+  }
+  change.refuse("nulls_last, nulls_first, nulls_first_on_asc_last_on_desc or nulls_last_on_asc_first_on_desc");
+}
+
+Value get_null_order(const Settings& settings, const EngineState&) {
+  const NullOrder* current = std::find_if(std::begin(kNullOrders), std::end(kNullOrders), [&](const NullOrder& order) {
+    return order.first_ascending == settings.nulls_first_ascending &&
+           order.first_descending == settings.nulls_first_descending;
+  });
+  return Value::varchar(std::string(current->name));
+}
+
+void set_disabled_rules(const Change& change) {
+  std::vector<std::string> known;
+  for (const std::string_view name : optimizer_rule_names()) known.emplace_back(name);
+  const std::string list = ascii_lower(change.text.value_or(""));
+  decltype(OptimizerOptions::disabled_rules) rules;
+  for (size_t end = 0, begin = 0; (begin = list.find_first_not_of(", ", end)) != std::string::npos;) {
+    end = list.find_first_of(", ", begin);
+    const std::string name = list.substr(begin, end - begin);
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      fail(ErrorCode::kInvalidInput, "there is no optimizer rule \"{}\".{}", name, did_you_mean(name, known));
+    }
+    rules.insert(name);
+  }
+  change.settings.optimizer.disabled_rules = std::move(rules);
+}
+
+Value get_disabled_rules(const Settings& settings, const EngineState&) {
+  std::string list;
+  for (const std::string& name : settings.optimizer.disabled_rules) list += (list.empty() ? "" : ",") + name;
+  return Value::varchar(std::move(list));
+}
+
+Value count_value(size_t count) { return Value::bigint(static_cast<int64_t>(count)); }
+
+struct Setting {
+  std::string_view name;
+  std::string_view description;
+  Value (*get)(const Settings&, const EngineState&);
+  void (*set)(const Change&);
+};
+
+constexpr Setting kSettings[] = {
+    {"threads", "The number of worker threads of the engine",
+     [](const Settings&, const EngineState& engine) { return count_value(engine.scheduler()->num_workers()); },
+     [](const Change& change) { change.engine.set_threads(change.count(available_cpus(), kMaxThreads)); }},
+    {"memory_limit", "The most memory that the engine's tables and queries may hold",
+     [](const Settings&, const EngineState& engine) {
+       return Value::varchar(engine.pool->limit() == MemoryPool::kNoLimit ? "none"
+                                                                          : format_bytes(engine.pool->limit()));
+     },
+     set_memory_limit},
+    {"TimeZone", "The IANA zone in which TIMESTAMPTZ values are read and shown",
+     [](const Settings& settings, const EngineState&) { return Value::varchar(settings.time_zone.name()); },
+     [](const Change& change) {
+       change.settings.time_zone = change.text ? TimeZone::named(*change.text) : system_time_zone();
+     }},
+    {"integer_division", "Whether / on integers truncates",
+     [](const Settings& settings, const EngineState&) { return Value::boolean(settings.exec.eval.integer_division); },
+     [](const Change& change) { change.settings.exec.eval.integer_division = change.flag(false); }},
+    {"default_null_order", "Where NULL sorts if ORDER BY does not say", get_null_order, set_null_order},
+    {"batch_size", "The most rows that pass between operators at a time",
+     [](const Settings& settings, const EngineState&) { return count_value(settings.exec.batch_size); },
+     [](const Change& change) {
+       change.settings.exec.batch_size = change.count(ExecOptions().batch_size, kMaxBatchSize);
+     }},
+    {"morsel_size", "About how many rows a worker takes from a scan at a time",
+     [](const Settings& settings, const EngineState&) { return count_value(settings.exec.morsel_size); },
+     [](const Change& change) {
+       change.settings.exec.morsel_size = change.count(ExecOptions().morsel_size, kMaxMorselSize);
+     }},
+    {"enable_optimizer", "Whether the optional optimizer rules run",
+     [](const Settings& settings, const EngineState&) { return Value::boolean(settings.optimizer.use_optional_rules); },
+     [](const Change& change) { change.settings.optimizer.use_optional_rules = change.flag(true); }},
+    {"disabled_optimizers", "Optimizer rules that do not run, with commas between them", get_disabled_rules,
+     set_disabled_rules},
+    {"sideways_filters", "Whether joins and top-N pass filters to scans",
+     [](const Settings& settings, const EngineState&) { return Value::boolean(settings.exec.sideways_filters); },
+     [](const Change& change) { change.settings.exec.sideways_filters = change.flag(true); }},
+};
+
+const Setting& find_setting(std::string_view name) {
+  if (equals_ignoring_case(name, "temp_directory")) {
+    fail(ErrorCode::kNotSupported, "temp_directory is not supported: queries do not spill to disk");
+  }
+  std::vector<std::string> names;
+  for (const Setting& setting : kSettings) {
+    if (equals_ignoring_case(setting.name, name)) return setting;
+    names.emplace_back(setting.name);
+  }
+  fail(ErrorCode::kCatalog, "there is no setting \"{}\".{}", name, did_you_mean(name, names));
+}
+
+}  // namespace
+
+Settings::Settings() : time_zone(system_time_zone()) {}
+
+void change_setting(std::string_view name, const std::optional<Value>& value, Settings& settings, EngineState& engine) {
+  const Setting& setting = find_setting(name);
+  if (value && value->is_null()) fail(ErrorCode::kInvalidInput, "{} cannot be NULL", setting.name);
+  setting.set({setting.name, value ? std::optional(value->to_string()) : std::nullopt, settings, engine});
+}
+
+Value read_setting(std::string_view name, const Settings& settings, const EngineState& engine) {
+  return find_setting(name).get(settings, engine);
+}
+
+std::vector<SettingValue> read_settings(const Settings& settings, const EngineState& engine) {
+  std::vector<SettingValue> values;
+  for (const Setting& setting : kSettings) {
+    values.push_back({setting.name, setting.get(settings, engine), setting.description});
+  }
+  return values;
+}
+
+}  // namespace quern

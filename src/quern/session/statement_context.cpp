@@ -1,0 +1,200 @@
+#include "quern/session/statement_context.h"
+
+#include <chrono>
+
+#include "quern/base/text.h"
+#include "quern/exec/task.h"
+#include "quern/plan/row_nodes.h"
+#include "quern/session/builtin_tables.h"
+
+namespace quern {
+namespace {
+
+/// The schema of the sources that refer_to() names. No SQL text can spell it, since it is not UTF-8.
+constexpr std::string_view kReferredSchema = "\xFF";
+
+EvalOptions eval_options_now(const Settings& settings) {
+  using std::chrono::microseconds;
+  EvalOptions options = settings.exec.eval;
+  options.time_zone = settings.time_zone.name();
+  options.now_micros = duration_cast<microseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+  return options;
+}
+
+/// A task with what must outlive it.
+struct OwnedTask {
+  OwnedTask(std::shared_ptr<EngineState> owner, PlanPtr plan, ExecOptions options)
+      : engine(std::move(owner)),
+        scheduler(engine->scheduler()),
+        task(std::move(plan), with_threads(std::move(options)), *scheduler, *engine->pool) {}
+
+  ExecOptions with_threads(ExecOptions options) const {
+    options.threads = scheduler->num_workers();
+    return options;
+  }
+
+  std::shared_ptr<EngineState> engine;
+  std::shared_ptr<Scheduler> scheduler;
+  Task task;
+};
+
+}  // namespace
+
+StatementContext::StatementContext(ConnectionState& connection, std::map<std::string, Value> parameters)
+    : connection_(connection),
+      pool_(connection.engine->pool->add_child("planning")),
+      factory_(connection.engine->functions, eval_options_now(connection.settings), *pool_),
+      bind_context_{.catalog = *this,
+                    .factory = factory_,
+                    .ids = ids_,
+                    .parameters = std::move(parameters),
+                    .nulls_first_ascending = connection.settings.nulls_first_ascending,
+                    .nulls_first_descending = connection.settings.nulls_first_descending,
+                    .run = [this](const PlanPtr& plan) { return run_to_values(plan); }} {}
+
+FoundEntry StatementContext::find(EntryKind kind, const sql::QualifiedName& name) const {
+  const std::string schema = ascii_lower(name.schema);
+  const auto find_in = [&](Catalog& catalog) -> FoundEntry {
+    CatalogEntryPtr entry = catalog.find(kind, name.name);
+    if (!entry) return {};
+    if (kind != EntryKind::kMacro) entry = seen_tables_.try_emplace({&catalog, entry->name}, entry).first->second;
+    return {std::move(entry), &catalog};
+  };
+  const bool is_either = schema.empty() || schema == "main";
+  FoundEntry found = is_either || schema == "temp" ? find_in(connection_.temporary) : FoundEntry{};
+  if (!found.entry && (is_either || schema == "memory")) found = find_in(connection_.engine->catalog);
+  return found;
+}
+
+FoundEntry StatementContext::require(EntryKind kind, const sql::QualifiedName& name) const {
+  FoundEntry found = find(kind, name);
+  if (found.entry && found.entry->kind == kind) return found;
+  throw Error(ErrorCode::kCatalog,
+              found.entry
+                  ? fmt::format("\"{}\" is a {}, not a {}", name.name, kind_name(found.entry->kind), kind_name(kind))
+                  : fmt::format("{} \"{}\" does not exist.{}", kind_name(kind), name.name,
+                                did_you_mean(name.name, names_of(kind))),
+              name.offset);
+}
+
+sql::TableRefPtr StatementContext::refer_to(TableSourcePtr source, std::string alias) {
+  const sql::QualifiedName name{std::to_string(referred_sources_.size()), std::string(kReferredSchema)};
+  referred_sources_.push_back(std::move(source));
+  return std::make_shared<const sql::TableRef>(
+      sql::TableRef{.source = sql::NamedTable{name}, .alias = std::move(alias)});
+}
+
+ExprPtr StatementContext::bind_standalone(const sql::ExprPtr& expr) {
+  const PlanPtr plan = bind({.body = sql::Select{.items = {{expr}}}}).plan;
+  ExprPtr bound = make_column(plan->output.front());
+  for (const Project* project = plan->as<Project>(); project; project = project->input()->as<Project>()) {
+    bound = rewrite_expr(bound, [&](const ExprPtr& part) -> ExprPtr {
+      for (const Assignment& assignment : project->assignments) {
+        if (part->is_column() && part->column.id == assignment.column.id) return assignment.expr;
+      }
+      return nullptr;
+    });
+  }
+  if (!columns_of(*bound).empty()) throw Error(ErrorCode::kBinder, "expected an expression of one value", expr->offset);
+  return bound;
+}
+
+PlanPtr StatementContext::optimized(PlanPtr plan) {
+  return optimize(std::move(plan), ids_, factory_, connection_.settings.optimizer);
+}
+
+std::shared_ptr<Task> StatementContext::start(PlanPtr plan, bool profile) {
+  ExecOptions options = connection_.settings.exec;
+  options.eval = factory_.options();
+  options.profile = profile;
+  const auto owner = std::make_shared<OwnedTask>(connection_.engine, optimized(std::move(plan)), std::move(options));
+  std::shared_ptr<Task> task(owner, &owner->task);
+  connection_.tasks.add(task);
+  return task;
+}
+
+void StatementContext::run(PlanPtr plan, const std::function<void(const Batch&)>& consume) {
+  const std::shared_ptr<Task> task = start(std::move(plan));
+  while (const std::optional<Batch> batch = task->next()) consume(*batch);
+}
+
+ValueRows StatementContext::run_to_values(PlanPtr plan) {
+  ValueRows rows;
+  run(std::move(plan), [&](const Batch& batch) {
+    for (size_t row = 0; row < batch.size; ++row) {
+      rows.emplace_back();
+      for (const VectorPtr& column : batch.columns) rows.back().push_back(column->value_at(row));
+    }
+  });
+  return rows;
+}
+
+Result StatementContext::stream(const BoundQuery& query, Result::Kind kind) {
+  std::vector<Field> fields;
+  for (size_t i = 0; i < query.names.size(); ++i) fields.push_back({query.names[i], query.plan->output[i].type});
+  return {kind, std::move(fields), start(query.plan), connection_.settings.time_zone.offset_function()};
+}
+
+TableSourcePtr StatementContext::find_table(const sql::QualifiedName& name) const {
+  if (name.schema == kReferredSchema) {
+    const size_t position = std::strtoul(name.name.c_str(), nullptr, 10);
+    return position < referred_sources_.size() ? referred_sources_[position] : nullptr;
+  }
+  const CatalogEntryPtr entry = find(EntryKind::kTable, name).entry;
+  return entry ? entry->table.rows : nullptr;
+}
+
+sql::QueryPtr StatementContext::find_view(const sql::QualifiedName& name) const {
+  const CatalogEntryPtr entry = find(EntryKind::kView, name).entry;
+  return entry ? entry->view : find_builtin_view(name);
+}
+
+TableSourcePtr StatementContext::find_files(const std::string& path) const {
+  return connection_.engine->file_readers.open_path(path, factory_.options());
+}
+
+std::shared_ptr<const sql::Macro> StatementContext::find_macro(const std::string& name) const {
+  const CatalogEntryPtr entry = find(EntryKind::kMacro, {name}).entry;
+  return entry ? entry->macro : find_builtin_macro(name);
+}
+
+TableFunction StatementContext::find_table_function(const std::string& name) const {
+  const auto& file_functions = connection_.engine->file_functions;
+  if (const auto found = file_functions.find(name); found != file_functions.end()) return found->second;
+  for (const BuiltinTable& table : builtin_tables()) {
+    if (table.name != name) continue;
+    return [this, &table](const TableFunctionArgs& args) { return make_builtin_table(table, args, *this); };
+  }
+  return nullptr;
+}
+
+Value StatementContext::setting(const std::string& name) const {
+  return read_setting(name, connection_.settings, *connection_.engine);
+}
+
+std::vector<std::string> StatementContext::table_function_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, function] : connection_.engine->file_functions) names.push_back(name);
+  for (const BuiltinTable& table : builtin_tables()) names.emplace_back(table.name);
+  return names;
+}
+
+std::vector<std::string> StatementContext::names_of(EntryKind kind) const {
+  std::vector<std::string> names;
+  for (const Catalog* catalog : {&connection_.temporary, &connection_.engine->catalog}) {
+    for (const CatalogEntryPtr& entry : catalog->entries()) {
+      if ((entry->kind == EntryKind::kMacro) == (kind == EntryKind::kMacro)) names.push_back(entry->name);
+    }
+  }
+  return names;
+}
+
+void without_sql_offset(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw Error(error.code(), error.message());
+  }
+}
+
+}  // namespace quern

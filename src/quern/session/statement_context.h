@@ -1,0 +1,75 @@
+// session/statement_context.h: takes one statement's queries through binder, optimizer and executor.
+//
+// It fixes the settings, the time and the parameters, and sees one version of each table, however often it is named.
+// Lifetime: one statement. The tasks that it starts may outlive it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "quern/session/connection_state.h"
+#include "quern/session/result.h"
+#include "quern/sql/binder.h"
+
+namespace quern {
+
+/// An entry and the catalog that holds it. Both are null if there is none.
+struct FoundEntry {
+  CatalogEntryPtr entry;
+  Catalog* catalog = nullptr;
+};
+
+class StatementContext final : private SqlCatalog {
+ public:
+  StatementContext(ConnectionState& connection, std::map<std::string, Value> parameters);
+
+  ConnectionState& connection() const { return connection_; }
+  const ExprFactory& factory() const { return factory_; }
+  ColumnIds& ids() { return ids_; }
+  MemoryPool& table_pool() const { return *connection_.engine->table_pool; }
+
+  /// As Catalog::find. A temporary entry hides one of the engine.
+  FoundEntry find(EntryKind kind, const sql::QualifiedName& name) const;
+  /// Throws kCatalog unless there is an entry of that very kind.
+  FoundEntry require(EntryKind kind, const sql::QualifiedName& name) const;
+  /// An item of FROM that reads `source`, for queries that a statement makes up.
+  sql::TableRefPtr refer_to(TableSourcePtr source, std::string alias);
+
+  BoundQuery bind(const sql::Query& query) { return bind_query(query, bind_context_); }
+  Value evaluate(const sql::Expr& expr) { return bind_constant(expr, bind_context_); }
+  /// An expression that reads no column, left unevaluated since it may be volatile.
+  ExprPtr bind_standalone(const sql::ExprPtr& expr);
+
+  // These take plans as they were bound.
+  PlanPtr optimized(PlanPtr plan);
+  std::shared_ptr<Task> start(PlanPtr plan, bool profile = false);
+  void run(PlanPtr plan, const std::function<void(const Batch&)>& consume);
+  ValueRows run_to_values(PlanPtr plan);
+  Result stream(const BoundQuery& query, Result::Kind kind = Result::Kind::kRows);
+
+ private:
+  TableSourcePtr find_table(const sql::QualifiedName& name) const override;
+  sql::QueryPtr find_view(const sql::QualifiedName& name) const override;
+  TableSourcePtr find_files(const std::string& path) const override;
+  std::shared_ptr<const sql::Macro> find_macro(const std::string& name) const override;
+  TableFunction find_table_function(const std::string& name) const override;
+  Value setting(const std::string& name) const override;
+  std::vector<std::string> table_names() const override { return names_of(EntryKind::kTable); }
+  std::vector<std::string> table_function_names() const override;
+
+  std::vector<std::string> names_of(EntryKind kind) const;
+
+  ConnectionState& connection_;
+  MemoryPoolPtr pool_;
+  ExprFactory factory_;
+  ColumnIds ids_;
+  BindContext bind_context_;
+  std::vector<TableSourcePtr> referred_sources_;
+  mutable std::map<std::pair<const Catalog*, std::string>, CatalogEntryPtr> seen_tables_;
+};
+
+/// Runs `action`, which binds syntax from an earlier statement, and takes the place off an error that it throws.
+void without_sql_offset(const std::function<void()>& action);
+
+}  // namespace quern

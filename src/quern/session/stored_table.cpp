@@ -1,0 +1,167 @@
+#include "quern/session/stored_table.h"
+
+#include <algorithm>
+#include <set>
+
+#include "quern/base/text.h"
+#include "quern/formats/memory/unique_index.h"
+#include "quern/session/statement_context.h"
+#include "quern/sql/to_text.h"
+
+namespace quern {
+namespace {
+
+bool has_null(const Vector& flat) { return flat.validity() && bits::count(flat.validity(), flat.size()) < flat.size(); }
+
+void require_not_null(const StoredTable& table, const MemoryTable& rows) {
+  for (size_t field = 0; field < table.columns.size(); ++field) {
+    const auto breaks_rule = [&](const Chunk& chunk) { return has_null(*chunk->columns[field]); };
+    if (table.columns[field].not_null && std::any_of(rows.chunks().begin(), rows.chunks().end(), breaks_rule)) {
+      fail(ErrorCode::kConstraint, "NOT NULL constraint failed: {}.{}", rows.name(), rows.fields()[field].name);
+    }
+  }
+}
+
+std::string describe_values(const MemoryTable& rows, const std::vector<size_t>& fields,
+                            const std::vector<Value>& values) {
+  std::string text;
+  for (size_t i = 0; i < values.size(); ++i) {
+    text += fmt::format("{}{}: {}", i > 0 ? ", " : "", rows.fields()[fields.empty() ? i : fields[i]].name,
+                        values[i].to_string());
+  }
+  return text;
+}
+
+void require_checks(const StoredTable& table, const MemoryTablePtr& rows, StatementContext& context) {
+  for (const sql::ExprPtr& check : table.checks) {
+    const size_t offset = check->offset;
+    sql::Query query{.body = sql::Select{.items = {{sql::make_expr(sql::ExprKind::kStar, offset)}},
+                                         .from = context.refer_to(rows, rows->name()),
+                                         .where = sql::make_expr(sql::ExprKind::kNot, offset, {}, {check})},
+                     .limit = sql::make_expr(sql::ExprKind::kNumber, offset, "1")};
+    const ValueRows broken = context.run_to_values(context.bind(query).plan);
+    if (broken.empty()) continue;
+    fail(ErrorCode::kConstraint, "CHECK constraint failed on table {}: {} is false for the row \"{}\"", rows->name(),
+         sql::to_text(*check), describe_values(*rows, {}, broken.front()));
+  }
+}
+
+/// The rows before `first_row` are in the key's index, if it has one.
+void require_unique(UniqueKey& key, const MemoryTable& rows, size_t first_row, MemoryPool& pool) {
+  if (!key.index) {
+    key.index = std::make_shared<UniqueIndex>(key.fields, pool);
+    first_row = 0;
+  }
+  if (const std::optional<std::vector<Value>> repeated = key.index->add(rows, first_row)) {
+    fail(ErrorCode::kConstraint, "duplicate key \"{}\" violates {} constraint of table {}",
+         describe_values(rows, key.fields, *repeated), key.is_primary ? "primary key" : "unique", rows.name());
+  }
+}
+
+/// A rule is checked only when its own table changes, so it may read nothing else.
+void require_self_contained(const sql::Expr& expr, std::string_view what) {
+  if (expr.query || expr.kind == sql::ExprKind::kParameter) {
+    throw Error(ErrorCode::kBinder, fmt::format("{} cannot hold a subquery or a parameter", what), expr.offset);
+  }
+  for (const sql::ExprPtr& arg : expr.args) {
+    if (arg) require_self_contained(*arg, what);
+  }
+}
+
+void declare_constraint(StoredTable& table, const sql::Constraint& constraint) {
+  using Kind = sql::Constraint::Kind;
+  if (constraint.kind == Kind::kCheck) {
+    require_self_contained(*constraint.check, "a CHECK constraint");
+    table.checks.push_back(constraint.check);
+    return;
+  }
+  const bool is_primary = constraint.kind == Kind::kPrimaryKey;
+  if (is_primary && std::any_of(table.keys.begin(), table.keys.end(), std::mem_fn(&UniqueKey::is_primary))) {
+    throw Error(ErrorCode::kBinder, "a table can have only one primary key", constraint.offset);
+  }
+  const std::vector<size_t> fields = table.fields_named(constraint.columns, constraint.offset);
+  for (const size_t field : fields) table.columns[field].not_null |= constraint.kind != Kind::kUnique;
+  if (constraint.kind != Kind::kNotNull) table.keys.push_back({fields, is_primary});
+}
+
+}  // namespace
+
+size_t StoredTable::field_named(const std::string& name, size_t sql_offset) const {
+  const std::vector<Field>& fields = rows->fields();
+  for (size_t field = 0; field < fields.size(); ++field) {
+    if (equals_ignoring_case(fields[field].name, name)) return field;
+  }
+  std::vector<std::string> names;
+  for (const Field& field : fields) names.push_back(field.name);
+  throw Error(ErrorCode::kBinder,
+              fmt::format("table \"{}\" has no column \"{}\".{}", rows->name(), name, did_you_mean(name, names)),
+              sql_offset);
+}
+
+std::vector<size_t> StoredTable::fields_named(const sql::Names& names, size_t sql_offset) const {
+  std::vector<size_t> fields;
+  std::set<size_t> seen;
+  for (const std::string& name : names) {
+    fields.push_back(field_named(name, sql_offset));
+    if (!seen.insert(fields.back()).second) {
+      throw Error(ErrorCode::kBinder, fmt::format("column \"{}\" is named more than once", name), sql_offset);
+    }
+  }
+  return fields;
+}
+
+StoredTable StoredTable::after_insert(const std::vector<Chunk>& added, StatementContext& context) const {
+  const MemoryTablePtr added_rows = rows->with_chunks(added);
+  require_not_null(*this, *added_rows);
+  without_sql_offset([&] { require_checks(*this, added_rows, context); });
+  StoredTable next = *this;
+  next.rows = rows->with_appended(added, context.table_pool());
+  for (UniqueKey& key : next.keys) require_unique(key, *next.rows, rows->num_rows(), context.table_pool());
+  return next;
+}
+
+StoredTable StoredTable::after_update(MemoryTablePtr new_rows, const std::vector<size_t>& changed_fields,
+                                      StatementContext& context) const {
+  require_not_null(*this, *new_rows);
+  without_sql_offset([&] { require_checks(*this, new_rows, context); });
+  StoredTable next = *this;
+  next.rows = std::move(new_rows);
+  for (UniqueKey& key : next.keys) {
+    if (std::find_first_of(key.fields.begin(), key.fields.end(), changed_fields.begin(), changed_fields.end()) ==
+        key.fields.end()) {
+      continue;
+    }
+    key.index = nullptr;
+    require_unique(key, *next.rows, 0, context.table_pool());
+  }
+  return next;
+}
+
+StoredTable StoredTable::after_delete(MemoryTablePtr new_rows) const {
+  StoredTable next = *this;
+  next.rows = std::move(new_rows);
+  for (UniqueKey& key : next.keys) key.index = nullptr;
+  return next;
+}
+
+StoredTable declare_table(const sql::CreateTable& statement, StatementContext& context) {
+  StoredTable table;
+  std::vector<Field> fields;
+  std::set<std::string> names;
+  for (const sql::ColumnDefinition& column : statement.columns) {
+    if (!names.insert(ascii_lower(column.name)).second) {
+      throw Error(ErrorCode::kCatalog, fmt::format("column \"{}\" is declared twice", column.name), column.type.offset);
+    }
+    fields.push_back({column.name, bind_type(column.type)});
+    table.columns.push_back({.default_value = column.default_value});
+    if (!column.default_value) continue;
+    require_self_contained(*column.default_value, "a DEFAULT value");
+    context.factory().cast(context.bind_standalone(column.default_value), fields.back().type);
+  }
+  table.rows = std::make_shared<const MemoryTable>(statement.info.name.name, std::move(fields));
+  for (const sql::Constraint& constraint : statement.constraints) declare_constraint(table, constraint);
+  require_checks(table, table.rows, context);  // Finds their unknown names now.
+  return table;
+}
+
+}  // namespace quern

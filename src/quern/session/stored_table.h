@@ -1,0 +1,49 @@
+// session/stored_table.h: one version of a table: its rows, and the rules that they keep.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "quern/formats/memory/memory_table.h"
+#include "quern/sql/statement.h"
+
+namespace quern {
+
+class StatementContext;
+class UniqueIndex;
+
+struct ColumnRules {
+  sql::ExprPtr default_value;  // Null stands for NULL.
+  bool not_null = false;
+};
+
+struct UniqueKey {
+  std::vector<size_t> fields;
+  bool is_primary = false;
+  /// Holds every row. Versions that only add rows share it, and only a statement that writes touches it. It is null
+  /// until the first insert, and after a delete.
+  std::shared_ptr<UniqueIndex> index;
+};
+
+struct StoredTable {
+  MemoryTablePtr rows;
+  std::vector<ColumnRules> columns;
+  std::vector<UniqueKey> keys;
+  sql::ExprList checks;
+
+  /// Throws kBinder, with a near name, if there is no such column.
+  size_t field_named(const std::string& name, size_t sql_offset) const;
+  /// Throws if one is unknown or repeated.
+  std::vector<size_t> fields_named(const sql::Names& names, size_t sql_offset) const;
+
+  // These three give the next version. The first two throw kConstraint if that would break a rule.
+  StoredTable after_insert(const std::vector<Chunk>& added, StatementContext& context) const;
+  StoredTable after_update(MemoryTablePtr new_rows, const std::vector<size_t>& changed_fields,
+                           StatementContext& context) const;
+  StoredTable after_delete(MemoryTablePtr new_rows) const;
+};
+
+/// An empty table with the declared columns and constraints. Throws if they make no sense.
+StoredTable declare_table(const sql::CreateTable& statement, StatementContext& context);
+
+}  // namespace quern

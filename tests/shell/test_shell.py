@@ -1,0 +1,112 @@
+"""Flags, scripts, errors and dot commands."""
+
+import re
+
+import pytest
+
+from support.shell import ROOT
+
+
+def test_sample_query_matches_duckdb(quern, duck):
+    sql = f"SELECT station, count(*), sum(fare), count(rating) FROM '{ROOT}/examples/trips.parquet' GROUP BY 1 ORDER BY 1"
+    assert quern.rows(sql) == duck.rows(sql)
+
+
+def test_scripts_run_in_order_and_only_queries_print(quern, tmp_path):
+    (tmp_path / "add.sql").write_text("\ufeffINSERT INTO t\r\nVALUES (2);\r\n")
+    done = quern.run("-c", "CREATE TABLE t AS SELECT 1 AS n", "-f", "add.sql", "-c", "FROM t", "--csv", stdin="oops")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "n\n1\n2\n", "")
+
+
+def test_init_file_comes_before_standard_input(quern, tmp_path):
+    (tmp_path / "init.sql").write_text(".mode csv\nCREATE MACRO two() AS 2;")
+    assert quern.run("-init", "init.sql", stdin="SELECT two() AS n").stdout == "n\n2\n"
+
+
+def test_semicolons_and_dots_inside_strings_and_comments(quern):
+    script = "SELECT 'a;\n.quit\n'; -- ;\n/* ;\n.quit\n*/\n.print hi\nSELECT 1 +\n.5;;SELECT $$;$$ -- end"
+    assert quern.rows(script) == [("a;\n.quit\n",), ("hi",), ("1.5",), (";",)]
+
+
+def test_statement_of_many_lines_with_semicolons(quern):
+    rows = ",\n".join(f"('{number};')" for number in range(20000))
+    assert quern.rows(f"SELECT count(*) FROM (VALUES {rows});\n.print done\nSELECT 2") == [("20000",), ("done",), ("2",)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "output"),
+    [([], "1\n3\n"), (["-bail"], "1\n"), (["-c", "SELECT 1; SELECT oops; SELECT 3", "-c", "SELECT 4"], "1\n")],
+)
+def test_an_error_sets_the_exit_status(quern, flags, output):
+    done = quern.run("-csv", "-noheader", *flags, stdin="SELECT 1; SELECT oops; SELECT 3")
+    assert (done.returncode, done.stdout) == (1, output)
+    assert "oops" in done.stderr
+
+
+def test_error_points_at_its_line_and_suggests_a_name(quern):
+    message = quern.error("CREATE TABLE t(price INTEGER);\n.timer off\n\n-- note\nSELECT 1,\n  prise FROM t;")
+    assert '"price"' in message
+    assert message.endswith("LINE 6:   prise FROM t\n          ^\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-f", "missing.sql"], "missing.sql"),
+        (["-f", "."], "Is a directory"),
+        (["-c", "FROM 'missing.parquet'"], "missing.parquet"),
+        (["-c", "SELECT 'open"], "Parser Error"),
+        (["-c", "SELECT 1 /* open"], "Parser Error"),
+        (["-c", ".timre on"], '"timer"'),
+        (["-c", ".timer"], "usage: .timer on|off"),
+        (["-c", ".mode xml"], "markdown"),
+        (["-c", ".output /dev/full\nSELECT 1"], "No space left"),
+        (["-wrong"], "-wrong"),
+        (["-c"], "requires an argument"),
+        (["data.db"], "no database file"),
+    ],
+)
+def test_bad_input_is_named(quern, arguments, message):
+    done = quern.run(*arguments)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in done.stderr
+
+
+def test_a_file_that_reads_itself_is_stopped(quern, tmp_path):
+    (tmp_path / "loop.sql").write_text(".read loop.sql\n.read loop.sql\n")
+    done = quern.run("-csv", "-noheader", stdin=".read loop.sql\nSELECT 1;\n.quit\nSELECT 2;")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "1\n", 1)
+
+
+def test_timer(quern):
+    output = quern.csv(".timer on\nSELECT 1 AS n; SET threads = 1;\n.timer off\nSELECT 2 AS n;")
+    assert re.fullmatch(r"n\n1\n(Run Time \(s\): real \d+\.\d{3}\n){2}n\n2\n", output)
+
+
+def test_output_and_once(quern, tmp_path):
+    script = ".once 'one file.csv'\nSELECT 1;\nSELECT 2;\n.output rest.csv\nSELECT 3;\nSELECT 4;\n.output\nSELECT 5;"
+    assert quern.rows(script) == [("2",), ("5",)]
+    assert [(tmp_path / name).read_text() for name in ("one file.csv", "rest.csv")] == ["1\n", "3\n4\n"]
+
+
+def test_schema_can_be_run_again(quern):
+    tables = """CREATE TABLE "it's"("a b" INTEGER PRIMARY KEY, c VARCHAR DEFAULT 'x''y' CHECK (c <> ''));
+                CREATE VIEW v AS SELECT c FROM "it's" WHERE "a b" > 1;\n"""
+    assert quern.csv(tables + ".tables\n.tables it's") == "it's\nv\nit's\n"
+    schema = quern.csv(tables + ".schema")
+    assert quern.rows(schema + """INSERT INTO "it's"("a b") VALUES (1), (2); FROM v""") == [("x'y",)]
+    assert "CHECK" in quern.error(schema + """INSERT INTO "it's" VALUES (1, '')""")
+
+
+def test_explain_analyze_counts_rows(quern):
+    output = quern.run("-c", f"EXPLAIN ANALYZE SELECT station FROM '{ROOT}/examples/trips.parquet' WHERE id > 1223").stdout
+    assert "trips.parquet" in output
+    assert "777" in output
+
+
+def test_docs_list_every_setting_flag_and_command(quern):
+    settings = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for (name,) in quern.rows("SELECT name FROM quern_settings()") if f"`{name}`" not in settings] == []
+    shell = (ROOT / "docs" / "shell.md").read_text()
+    names = re.findall(r"(?:^|\s)([-.][a-z]+)", quern.run("-help").stdout + quern.csv(".help"))
+    assert [name for name in names if f"`{name}" not in shell] == []
