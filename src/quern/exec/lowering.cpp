@@ -18,6 +18,7 @@
 #include "quern/exec/operators/union_all.h"
 #include "quern/exec/operators/unnest.h"
 #include "quern/exec/operators/values.h"
+#include "quern/exec/operators/window.h"
 #include "quern/exec/stage.h"
 
 namespace quern {
@@ -50,6 +51,7 @@ constexpr std::array kLowerings = {
     lowering_of<UnionAll, lower_union_all>(),
     lowering_of<Unnest, lower_unnest>(),
     lowering_of<Values, lower_values>(),
+    lowering_of<Window, lower_window>(),
     lowering_of<With, lower_with>(),
 };
 

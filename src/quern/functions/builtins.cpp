@@ -4,6 +4,7 @@
 #include "quern/functions/aggregate/aggregate_functions.h"
 #include "quern/functions/operators/operators.h"
 #include "quern/functions/scalar/scalar_functions.h"
+#include "quern/functions/window/window_functions.h"
 
 namespace quern {
 
@@ -11,6 +12,9 @@ void register_builtins(FunctionRegistry& registry) {
   register_operators(registry);
   register_scalar_functions(registry);
   register_aggregate_functions(registry);
+  registry.begin_family("Windows");
+  register_ranking_functions(registry);
+  register_row_picking_functions(registry);
 }
 
 }  // namespace quern

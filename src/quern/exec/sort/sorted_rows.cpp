@@ -11,6 +11,12 @@
 namespace quern {
 namespace {
 
+template <typename T>
+bool same_value(const RowLayout& layout, size_t column, const uint8_t* left, const uint8_t* right) {
+  return layout.is_null(left, column) == layout.is_null(right, column) &&
+         is_equal(layout.value<T>(left, column), layout.value<T>(right, column));
+}
+
 class SortedSource final : public NumberedSourceFactory {
  public:
   SortedSource(std::shared_ptr<const SortedRows> rows, size_t num_columns, uint64_t max_rows)
@@ -106,14 +112,14 @@ std::unique_ptr<Sink> SortedRows::make(const OperatorContext& context) {
 
 std::optional<Phase> SortedRows::next_phase(const OperatorContext& context) {
   if (!rows_) return std::nullopt;
-  if (!sort_) {
+  if (!entries_) {
     reader_.emplace(rows_->reader());
     keys_.emplace(*reader_, key_columns_);
     entries_.emplace(context.pool, rows_->size());
     sort_.emplace(*keys_, *entries_, ceil_div<size_t>(context.options.morsel_size, 2), context.pool);
     return list_entries();
   }
-  std::optional<Phase> phase = sort_->next_phase();
+  std::optional<Phase> phase = sort_ ? sort_->next_phase() : std::nullopt;
   if (!phase) sort_.reset();
   return phase;
 }
@@ -136,6 +142,27 @@ Batch SortedRows::read(std::span<const size_t> columns, size_t begin, size_t cou
   Batch batch{count, {}};
   for (const size_t column : columns) batch.columns.push_back(reader_.value().gather(column, rows, pool));
   return batch;
+}
+
+void SortedRows::mark_changes(std::span<const size_t> columns, size_t begin, std::span<uint8_t> differs) const {
+  for (const size_t column : columns) {
+    visit_storage(layout_->types()[column].storage(), [&]<typename T>() {
+      for (size_t i = begin == 0 ? 1 : 0; i < differs.size(); ++i) {
+        differs[i] |= same_value<T>(*layout_, column, row(begin + i - 1), row(begin + i)) ? 0 : 1;
+      }
+    });
+  }
+}
+
+size_t SortedRows::end_of_run(std::span<const size_t> columns, size_t position) const {
+  const SortEntry* entries = entries_.value().data();
+  const auto is_in_run = [&](const SortEntry& entry) {
+    return std::all_of(columns.begin(), columns.end(), [&](size_t column) {
+      return visit_storage(layout_->types()[column].storage(),
+                           [&]<typename T>() { return same_value<T>(*layout_, column, row(position), entry.row); });
+    });
+  };
+  return std::partition_point(entries + position, entries + size(), is_in_run) - entries;
 }
 
 std::shared_ptr<SourceFactory> read_sorted(std::shared_ptr<const SortedRows> rows, size_t num_columns,

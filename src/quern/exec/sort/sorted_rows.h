@@ -34,16 +34,18 @@ class SortedRows final : public SinkFactory {
 
   // After the last phase.
   size_t size() const { return entries_ ? entries_->size() : 0; }
-  const std::vector<SortColumn>& keys() const { return key_columns_; }
-  const uint8_t* row(size_t position) const { return (*entries_)[position].row; }
-  const RowLayout& layout() const { return *layout_; }
   /// The given columns of the sorted rows [begin, begin + count).
   Batch read(std::span<const size_t> columns, size_t begin, size_t count, MemoryPool& pool) const;
+  /// Sets differs[i] where row begin + i differs from the row before it in one of the key columns given.
+  void mark_changes(std::span<const size_t> columns, size_t begin, std::span<uint8_t> differs) const;
+  /// The first row after `position` that differs from it in one of the columns, which are the leading keys.
+  size_t end_of_run(std::span<const size_t> columns, size_t position) const;
 
  private:
   class Writer;
 
   Phase list_entries();
+  const uint8_t* row(size_t position) const { return (*entries_)[position].row; }
 
   RowLayoutPtr layout_;
   std::vector<SortColumn> key_columns_;
