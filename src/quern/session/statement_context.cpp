@@ -6,6 +6,7 @@
 #include "quern/exec/task.h"
 #include "quern/plan/row_nodes.h"
 #include "quern/session/builtin_tables.h"
+#include "quern/sql/to_text.h"
 
 namespace quern {
 namespace {
@@ -147,6 +148,21 @@ TableSourcePtr StatementContext::find_table(const sql::QualifiedName& name) cons
 sql::QueryPtr StatementContext::find_view(const sql::QualifiedName& name) const {
   const CatalogEntryPtr entry = find(EntryKind::kView, name).entry;
   return entry ? entry->view : find_builtin_view(name);
+}
+
+std::vector<ColumnDeclaration> StatementContext::find_declarations(const sql::QualifiedName& name) const {
+  const CatalogEntryPtr entry = find(EntryKind::kTable, name).entry;
+  if (!entry) return {};
+  std::vector<ColumnDeclaration> declarations;
+  for (const ColumnRules& rules : entry->table.columns) {
+    declarations.push_back({rules.not_null, "", rules.default_value ? sql::to_text(*rules.default_value) : ""});
+  }
+  for (const UniqueKey& key : entry->table.keys) {
+    for (const size_t field : key.fields) {
+      if (key.is_primary || declarations[field].key.empty()) declarations[field].key = key.is_primary ? "PRI" : "UNI";
+    }
+  }
+  return declarations;
 }
 
 TableSourcePtr StatementContext::find_files(const std::string& path) const {

@@ -51,6 +51,7 @@ class StatementContext final : private SqlCatalog {
  private:
   TableSourcePtr find_table(const sql::QualifiedName& name) const override;
   sql::QueryPtr find_view(const sql::QualifiedName& name) const override;
+  std::vector<ColumnDeclaration> find_declarations(const sql::QualifiedName& name) const override;
   TableSourcePtr find_files(const std::string& path) const override;
   std::shared_ptr<const sql::Macro> find_macro(const std::string& name) const override;
   TableFunction find_table_function(const std::string& name) const override;

@@ -96,15 +96,15 @@ struct StarOptions {
 
 enum class ExprKind : uint8_t {
   kNull,
-  kBoolean,        ///< text: "true" or "false".
-  kNumber,         ///< text: as written, perhaps with a minus sign.
-  kString,         ///< text: the value.
-  kParameter,      ///< text: the name, or the position counted from 1.
-  kDefault,        ///< DEFAULT in INSERT or UPDATE.
-  kColumn,         ///< names: the dotted parts.
-  kPosition,       ///< #2. text: the number.
-  kStar,           ///< names: the qualifier; star.
-  kColumns,        ///< COLUMNS(args[0]). text: "*" if unpacked into an argument list.
+  kBoolean,    ///< text: "true" or "false".
+  kNumber,     ///< text: as written, perhaps with a minus sign.
+  kString,     ///< text: the value.
+  kParameter,  ///< text: the name, or the position counted from 1.
+  kDefault,    ///< DEFAULT in INSERT or UPDATE.
+  kColumn,     ///< names: the dotted parts.
+  kPosition,   ///< #2. text: the number.
+  kStar,       ///< names: the qualifier; star.
+  kColumns,  ///< COLUMNS(args[0]), among those of the star args[1] if any. text: "*" if unpacked into an argument list.
   kOperator,       ///< text: its symbol or words; one or two args.
   kAnd,            ///< Two or more args.
   kOr,             ///< Two or more args.
@@ -237,6 +237,7 @@ struct ValuesList {
 struct Description {
   bool summarize = false;
   QueryPtr query;
+  std::optional<QualifiedName> table;  ///< If `query` only reads a table that was named in its place.
 };
 
 struct CommonTable {

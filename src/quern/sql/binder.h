@@ -16,6 +16,13 @@
 
 namespace quern {
 
+/// What DESCRIBE shows of a column beside its name and type. Empty text is shown as NULL.
+struct ColumnDeclaration {
+  bool not_null = false;
+  std::string key;  ///< "PRI" or "UNI".
+  std::string default_value;
+};
+
 /// What the names in a query stand for. Each `find` gives null for a name that it does not know.
 class SqlCatalog {
  public:
@@ -24,6 +31,8 @@ class SqlCatalog {
   // These two get names as they were written.
   virtual TableSourcePtr find_table(const sql::QualifiedName& name) const = 0;
   virtual sql::QueryPtr find_view(const sql::QualifiedName& name) const = 0;
+  /// One for each column of a table that declares its columns.
+  virtual std::vector<ColumnDeclaration> find_declarations(const sql::QualifiedName& name) const { return {}; }
   /// For FROM 'sales/*.parquet'. Asked last, about any name that is not a table or view.
   virtual TableSourcePtr find_files(const std::string& path) const = 0;
   // These two get names in lower case.

@@ -116,10 +116,6 @@ ExprPtr bind_nested_unnest(const sql::Expr& call, const ExpressionBinder& binder
   return columns[0].value;
 }
 
-ExprPtr bind_like_escape(const sql::Expr& call, const ExpressionBinder& binder) {
-  return binder.factory().call(call.text == "like_escape" ? "like" : "ilike", binder.bind_all(call.args));
-}
-
 ExprPtr bind_catalog_name(const sql::Expr& call, const ExpressionBinder& /*binder*/) {
   require_arguments(call, 0);
   return make_constant(Value::varchar(call.text == "current_schema" ? "main" : "memory"));
@@ -139,8 +135,7 @@ constexpr std::pair<std::string_view, Rule> kSpecialCalls[] = {{"coalesce", bind
                                                                {"current_setting", bind_current_setting},
                                                                {"grouping", bind_grouping},
                                                                {"grouping_id", bind_grouping},
-                                                               {"ilike_escape", bind_like_escape},
-                                                               {"like_escape", bind_like_escape},
+
                                                                {"nullif", bind_nullif},
                                                                {"struct_pack", bind_struct_pack},
                                                                {"try", bind_try},

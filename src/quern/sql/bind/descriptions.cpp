@@ -8,13 +8,23 @@ namespace {
 ExprPtr text(std::string value) { return make_constant(Value::varchar(std::move(value))); }
 ExprPtr no_text() { return make_constant(Value::null(TypeId::kVarchar)); }
 
-PlanPtr describe_columns(const Schema& described, StatementState& state) {
+ExprPtr text_or_null(const std::string& value) { return value.empty() ? no_text() : text(value); }
+
+PlanPtr describe_columns(const Schema& described, const std::optional<sql::QualifiedName>& table,
+                         StatementState& state) {
+  std::vector<ColumnDeclaration> declarations;
+  if (table) declarations = state.catalog().find_declarations(*table);
+  declarations.resize(described.size());
   Schema columns;
   for (const char* name : {"column_name", "column_type", "null", "key", "default", "extra"})
     columns.push_back(state.make_column(TypeId::kVarchar, name));
   std::vector<std::vector<ExprPtr>> rows;
-  for (const Column& column : described)
-    rows.push_back({text(column.name), text(column.type.to_string()), text("YES"), no_text(), no_text(), no_text()});
+  for (size_t i = 0; i < described.size(); ++i) {
+    const ColumnDeclaration& declared = declarations[i];
+    rows.push_back({text(described[i].name), text(described[i].type.to_string()),
+                    text(declared.not_null ? "NO" : "YES"), text_or_null(declared.key),
+                    text_or_null(declared.default_value), no_text()});
+  }
   return make_values(std::move(columns), std::move(rows));
 }
 
@@ -68,7 +78,7 @@ PlanPtr summarize(PlanPtr plan, StatementState& state) {
 PlanPtr bind_description(const sql::Description& description, const Environment& environment) {
   PlanPtr plan = bind_query(*description.query, environment);
   return description.summarize ? summarize(std::move(plan), environment.state)
-                               : describe_columns(plan->output, environment.state);
+                               : describe_columns(plan->output, description.table, environment.state);
 }
 
 }  // namespace quern::binding

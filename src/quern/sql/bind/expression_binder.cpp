@@ -61,6 +61,11 @@ ExprPtr bind_in_list(const sql::Expr& expr, const ExpressionBinder& binder) {
     for (const Value& element : list.children()) args.push_back(make_literal(element));
     if (args.size() == 1) return make_constant(list.is_null() ? Value::null(TypeId::kBoolean) : Value::boolean(false));
   }
+  // The value is compared anew with each candidate that is not a constant.
+  args[0] = binder.evaluated_once(args[0], expr.offset);
+  for (size_t i = 1; i < args.size(); ++i) {
+    if (!args[i]->is_constant()) binder.state().reuse(args[0]);
+  }
   return binder.factory().call(Role::kIn, std::move(args));
 }
 

@@ -77,6 +77,23 @@ PlanPtr bind_body(const sql::Query& query, const Environment& environment, Commo
                                 : bind_order_of_result(query, std::move(plan), environment);
 }
 
+/// A recursive CTE has the types of its first part. This makes a later round fail, where a cast would round its values.
+PlanPtr refuse_fractions(PlanPtr step, const Schema& columns, StatementState& state) {
+  const ExprFactory& factory = state.factory();
+  std::vector<ExprPtr> values = column_exprs(step->output);
+  for (size_t i = 0; i < std::min(values.size(), columns.size()); ++i) {
+    const Type& type = values[i]->type;
+    if (!columns[i].type.is_integer() || !type.is_numeric() || type.is_integer()) continue;
+    const std::string message =
+        fmt::format("the recursive column \"{}\" starts as {} but gets a fraction; cast its first value",
+                    columns[i].name, columns[i].type.to_string());
+    const ExprPtr has_fraction = factory.call(Role::kNotEqual, {values[i], factory.call("trunc", {values[i]})});
+    values[i] =
+        factory.case_when({has_fraction, factory.call("error", {make_constant(Value::varchar(message))}), values[i]});
+  }
+  return project(step, values, Scope("", step->output).column_names(), state);
+}
+
 std::optional<uint64_t> bind_count(const sql::ExprPtr& expr, std::string_view clause, const Environment& environment) {
   if (!expr) return std::nullopt;
   const Value count = evaluate_constant(*expr, environment, clause, TypeId::kBigInt);
@@ -139,7 +156,8 @@ PlanPtr CommonTable::bind_recursion(const sql::SetOperation& operation, const En
   if (num_round_reads_ == 0) return combine(operation, {start, step}, state);
   if (operation.by_name) fail(ErrorCode::kNotSupported, "UNION BY NAME in a recursive CTE is not supported");
   node.columns = state.make_columns(columns_);
-  node.inputs = {cast_columns(start, columns_, state), cast_columns(step, columns_, state)};
+  node.inputs = {cast_columns(start, columns_, state),
+                 cast_columns(refuse_fractions(step, columns_, state), columns_, state)};
   return make_plan(std::move(node));
 }
 

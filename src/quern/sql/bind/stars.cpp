@@ -121,12 +121,14 @@ std::vector<StarColumn> filter_by_pattern(std::vector<StarColumn> columns, const
   return kept;
 }
 
-std::vector<StarColumn> expand_columns(const sql::Expr& selector, const ExpressionBinder& binder) {
+std::vector<StarColumn> expand_columns(const sql::ExprList& args, const ExpressionBinder& binder) {
+  const sql::Expr& selector = *args[0];
   if (selector.kind == Kind::kStar) return expand_plain_star(selector, binder);
   const sql::Expr all{.kind = Kind::kStar, .offset = selector.offset};
   if (selector.kind == Kind::kLambda) {
     if (selector.names.size() != 1) fail(ErrorCode::kBinder, "the lambda of COLUMNS takes one parameter");
-    return filter_by_name(expand_plain_star(all, binder), selector.names[0], *selector.args[0], *binder.environment);
+    return filter_by_name(expand_plain_star(args.size() > 1 ? *args[1] : all, binder), selector.names[0],
+                          *selector.args[0], *binder.environment);
   }
   const Value value = evaluate_constant(selector, *binder.environment, "COLUMNS");
   if (!value.is_null() && value.type() == TypeId::kVarchar)
@@ -170,7 +172,7 @@ void find_columns(const sql::ExprPtr& expr, const sql::Expr*& found) {
 std::vector<StarColumn> expand_star(const sql::Expr& star, const ExpressionBinder& binder) {
   return at_place(star.offset, [&] {
     if (star.kind == Kind::kStar) return expand_plain_star(star, binder);
-    std::vector<StarColumn> columns = expand_columns(*star.args[0], binder);
+    std::vector<StarColumn> columns = expand_columns(star.args, binder);
     if (columns.empty()) fail(ErrorCode::kBinder, "no column matches {}", sql::to_text(star));
     return columns;
   });

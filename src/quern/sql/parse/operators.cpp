@@ -127,6 +127,15 @@ ExprPtr Parser::parse_is(ExprPtr left) {
 
 ExprPtr Parser::parse_pattern(ExprPtr left) {
   const size_t start = offset();
+  if (left->kind == ExprKind::kStar) {
+    // * LIKE 'a%' is COLUMNS(lambda name: name LIKE 'a%'), among the columns of the star.
+    const Nesting nesting(*this, 2);
+    ExprPtr test = make_expr({.kind = ExprKind::kLambda,
+                              .offset = start,
+                              .args = {parse_pattern(make_column(start, {"name"}))},
+                              .names = {"name"}});
+    return make_expr(ExprKind::kColumns, start, {}, {std::move(test), std::move(left)});
+  }
   const bool negated = accept("not");
   if (accept("in")) return negate_if(negated, parse_in(std::move(left), start));
   if (!accept("between")) return parse_like(std::move(left), start, negated);

@@ -185,7 +185,10 @@ ValuesList Parser::parse_values() {
 
 Description Parser::parse_description(bool summarize) {
   const Nesting nesting(*this, kQueryNesting);
-  return {summarize, at_query() ? parse_query() : select_all_from(parse_table())};
+  if (at_query()) return {summarize, parse_query()};
+  const TableRefPtr table = parse_table();
+  const auto* named = std::get_if<NamedTable>(&table->source);
+  return {summarize, select_all_from(table), named ? std::optional(named->name) : std::nullopt};
 }
 
 std::vector<OrderItem> Parser::accept_order_by() {
