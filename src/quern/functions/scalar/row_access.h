@@ -17,6 +17,13 @@ inline constexpr size_t kMaxListElements = INT32_MAX;
 /// Throws kOutOfRange past kMaxListElements. Call it before making room for the elements.
 void check_list_size(uint128_t num_elements);
 
+/// Appends a part of a vector's string. A short one takes one fixed copy, which the padding on both sides allows.
+inline void append_padded(std::string_view text, StringWriter& out) {
+  constexpr size_t kShort = 32;
+  char* to = out.extend(text.size());
+  text.size() <= kShort ? std::memmove(to, text.data(), kShort) : std::memcpy(to, text.data(), text.size());
+}
+
 class Arguments {
  public:
   explicit Arguments(const KernelInput& input);

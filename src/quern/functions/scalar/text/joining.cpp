@@ -13,11 +13,6 @@ using Text = std::string_view;
 
 constexpr RowError kTooLong{ErrorCode::kOutOfRange, "Result longer than 2147483647 bytes"};
 
-void append_piece(const StringRef& piece, StringWriter& out) {
-  if (!piece.is_inline()) return out.append(piece.view());
-  std::memcpy(out.extend(piece.size()), piece.data(), StringRef::kInlineSize);  // The writer's padding takes the rest.
-}
-
 /// With kSeparated, the first argument goes between the others.
 template <bool kSeparated>
 VectorPtr concatenate(const KernelInput& input) {
@@ -31,8 +26,8 @@ VectorPtr concatenate(const KernelInput& input) {
     bool is_first = true;
     for (size_t i = kSeparated ? 1 : 0; i < args.size(); ++i) {
       if (args[i].is_null(row)) continue;
-      if (kSeparated && !std::exchange(is_first, false)) append_piece(args[0].at<StringRef>(row), result.text());
-      append_piece(args[i].at<StringRef>(row), result.text());
+      if (kSeparated && !std::exchange(is_first, false)) append_padded(args.text(0, row), result.text());
+      append_padded(args.text(i, row), result.text());
     }
     result.add_written();
   }

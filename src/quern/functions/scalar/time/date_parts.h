@@ -8,6 +8,10 @@
 
 namespace quern::scalar {
 
+inline constexpr int64_t kNanosPerMicro = 1000;
+inline constexpr int64_t kNanosPerSecond = kMicrosPerSecond * kNanosPerMicro;
+inline constexpr int64_t kNanosPerDay = kMicrosPerDay * kNanosPerMicro;
+
 enum class DatePart : uint8_t {
   kMillennium,  // From here to kDayOfYear, a part depends only on the day.
   kCentury,

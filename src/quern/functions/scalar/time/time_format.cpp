@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::string_view kSpecifiers = "aAbBdefgGhHIjmMnpSuUVwWyYzZ";
 constexpr size_t kMaxFieldSize = 12;
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 /// What a specifier that stands for several others stands for.
 std::string_view expansion_of(char specifier) {

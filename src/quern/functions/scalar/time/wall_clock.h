@@ -8,9 +8,6 @@
 
 namespace quern::scalar {
 
-inline constexpr int64_t kNanosPerMicro = 1000;
-inline constexpr int64_t kNanosPerSecond = kMicrosPerSecond * kNanosPerMicro;
-inline constexpr int64_t kNanosPerDay = kMicrosPerDay * kNanosPerMicro;
 inline constexpr RowError kTimeOutOfRange{ErrorCode::kOutOfRange, "Time out of range"};
 
 /// The session's zone for a TIMESTAMPTZ, else UTC.
@@ -41,6 +38,12 @@ inline Checked<int64_t> instant_of(int128_t micros, const TimeZone& zone) {
   std::optional<int64_t> instant = finite_timestamp(micros);
   if (instant && !zone.is_utc()) instant = zone.to_instant(*instant);
   return instant ? Checked<int64_t>(*instant) : kTimeOutOfRange;
+}
+
+/// Lets a function of one DATE take any timestamp.
+inline ExprPtr bind_on_date_of_timestamp(const CallRequest& request) {
+  if (request.args.size() != 1 || !request.type(0).is_timestamp()) return nullptr;
+  return request.factory.call(request.name, {request.factory.cast(request.args[0], TypeId::kDate)});
 }
 
 }  // namespace quern::scalar

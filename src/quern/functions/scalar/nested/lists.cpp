@@ -1,0 +1,189 @@
+#include "quern/functions/scalar/nested/lists.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "quern/vector/compare.h"
+#include "quern/vector/vector_ops.h"
+
+namespace quern::scalar {
+namespace {
+
+void append_run(PoolArray<uint32_t>& positions, uint32_t first, size_t count) {
+  const size_t start = positions.size();
+  positions.resize(start + count);
+  uint32_t* out = positions.data() + start;
+#pragma GCC unroll 1
+  for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(first + i);
+}
+
+template <typename Matches>
+uint32_t find_in(ListEntry list, Matches matches) {
+  for (uint32_t element = list.offset; element < list.offset + list.size; ++element) {
+    if (matches(element)) return element;
+  }
+  return kNoRow;
+}
+
+}  // namespace
+
+Lists::Lists(const VectorPtr& lists, MemoryPool& pool, Layout layout)
+    : lists_(flatten(lists, pool)), entries_(Buffer::of<ListEntry>(size(), pool)), elements_(lists_->children()[0]) {
+  ListEntry* entries = entries_.as<ListEntry>();
+  const ListEntry* given = lists_->values<ListEntry>();
+  const size_t num_rows = size();
+  size_t total = 0;
+  size_t first = 0;
+  bool is_contiguous = true;
+  for (size_t row = 0; row < num_rows; ++row) {
+    entries[row] = is_null(row) ? ListEntry() : given[row];
+    if (total == 0) first = entries[row].offset;
+    is_contiguous &= entries[row].size == 0 || entries[row].offset == first + total;
+    total += entries[row].size;
+  }
+  if (is_contiguous || layout == Layout::kDense || total < elements_->size()) {
+    check_list_size(total);
+    PoolArray<uint32_t> positions(pool);
+    if (!is_contiguous) positions.reserve(total);
+    for (uint32_t row = 0, offset = 0; row < num_rows; offset += entries[row++].size) {
+      if (!is_contiguous) append_run(positions, entries[row].offset, entries[row].size);
+      entries[row].offset = offset;
+    }
+    elements_ =
+        is_contiguous ? slice(elements_, total == 0 ? 0 : first, total, pool) : take(elements_, positions, pool);
+  }
+  elements_ = flatten(elements_, pool);
+}
+
+Lists::~Lists() = default;
+
+PoolArray<uint32_t> Lists::owners(MemoryPool& pool) const {
+  constexpr uint32_t kStride = 8;  // Short lists take one store, which the next list or the padding absorbs.
+  PoolArray<uint32_t> rows(pool, std::max<size_t>(elements_->size(), 1));
+  rows.resize(elements_->size());
+  for (uint32_t row = 0; row < size(); ++row) {
+    const ListEntry list = (*this)[row];
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < list.size; i += kStride) std::fill_n(rows.data() + list.offset + i, kStride, row);
+  }
+  return rows;
+}
+
+VectorPtr Lists::with_elements(const Type& type, VectorPtr elements) const {
+  const MutableVectorPtr result = Vector::flat(type, size(), entries_, validity());
+  result->set_children({std::move(elements)});
+  return result;
+}
+
+ListPicker::ListPicker(std::vector<VectorPtr> sources, const KernelInput& input)
+    : input_(input), lists_(input.pool, input.size) {
+  for (VectorPtr& source : sources) {
+    Picks& picks =
+        picks_.emplace_back(Picks{std::move(source), PoolArray<uint32_t>(input.pool), PoolArray<uint32_t>(input.pool)});
+    picks.from.reserve(input.size);
+  }
+}
+
+ListPicker::~ListPicker() = default;
+
+void ListPicker::add(size_t source, ListEntry range) {
+  check_list_size(size() + range.size);
+  append_run(picks_[source].from, range.offset, range.size);
+  if (picks_.size() > 1) append_run(picks_[source].to, static_cast<uint32_t>(size_), range.size);
+  size_ += range.size;
+}
+
+void ListPicker::add_null_elements(size_t count) {
+  check_list_size(uint128_t{size()} + count);
+  if (picks_.size() == 1) picks_[0].from.resize(size() + count, kNoRow);
+  size_ += count;
+}
+
+VectorPtr ListPicker::finish() {
+  MemoryPool& pool = input_.pool;
+  if (picks_.size() == 1) return lists_.finish(input_.type(), take_or_null(picks_[0].source, picks_[0].from, pool));
+  std::vector<ScatteredPart> parts;
+  for (const Picks& picks : picks_) parts.push_back({take(picks.source, picks.from, pool), picks.to});
+  return lists_.finish(input_.type(), scatter(input_.type().element(), size_, parts, pool));
+}
+
+HashedElements::HashedElements(const VectorPtr& flat, MemoryPool& pool) : values(*flat), hashes(pool, flat->size()) {
+  if (flat->size() > 0) hash_rows(flat, hashes.data(), pool);
+}
+
+ElementSet::ElementSet(const HashedElements& elements, MemoryPool& pool)
+    : elements_(elements),
+      is_hash_unique_(!elements.values.type().is_nested() && storage_width(elements.values.type().storage()) <= 8),
+      slots_(pool) {}
+
+void ElementSet::reset(size_t capacity) {
+  constexpr size_t kFewSlots = 32;  // Short lists then rarely collide.
+  slots_.assign(std::max(kFewSlots, std::bit_ceil(2 * capacity)), kNoRow);
+}
+
+uint32_t ElementSet::insert(uint32_t element) {
+  uint32_t& slot = slot_for(elements_, element);
+  if (slot == kNoRow) slot = element;
+  return slot;
+}
+
+uint32_t& ElementSet::slot_for(const HashedElements& other, uint32_t element) {
+  const uint64_t hash = other.hashes[element];
+  for (size_t place = hash;; ++place) {
+    uint32_t& slot = slots_[place & (slots_.size() - 1)];
+    if (slot == kNoRow) return slot;
+    if (elements_.hashes[slot] == hash &&
+        (is_hash_unique_ || compare_rows(elements_.values, slot, other.values, element) == 0))
+      return slot;
+  }
+}
+
+PoolArray<uint32_t> find_elements(const Lists& lists, const VectorPtr& needles, MemoryPool& pool) {
+  const Vector& elements = *lists.elements();
+  const VectorPtr sought = flatten(needles, pool);
+  PoolArray<uint32_t> found(pool, lists.size());
+  if (elements.type().is_nested()) {
+    for (size_t row = 0; row < lists.size(); ++row) {
+      found[row] =
+          find_in(lists[row], [&](uint32_t element) { return compare_rows(elements, element, *sought, row) == 0; });
+    }
+    return found;
+  }
+  visit_storage(elements.type().storage(), [&]<typename T>() {
+    const T* values = elements.values<T>();
+    for (size_t row = 0; row < found.size(); ++row) {
+      const T& needle = sought->values<T>()[row];
+      found[row] = find_in(lists[row], [&](uint32_t element) {
+        return is_equal(values[element], needle) && !elements.is_null(element);
+      });
+    }
+  });
+  if (sought->validity() != nullptr) {
+    bits::for_each<false>(sought->validity(), found.size(), [&](size_t row) {
+      found[row] = find_in(lists[row], [&](uint32_t element) { return elements.is_null(element); });
+    });
+  }
+  return found;
+}
+
+ExprPtr list_argument(const CallRequest& request, size_t position) {
+  ExprPtr arg = argument(request, position);
+  if (arg && arg->type == TypeId::kNull) return request.factory.cast(arg, Type::list(TypeId::kNull));
+  return arg && arg->type == TypeId::kList ? arg : nullptr;
+}
+
+std::vector<ExprPtr> common_lists(const CallRequest& request) {
+  std::vector<ExprPtr> lists;
+  for (size_t i = 0; i < request.args.size(); ++i) {
+    lists.push_back(list_argument(request, i));
+    if (!lists.back()) return {};
+  }
+  return cast_all(request, request.factory.common_type(lists, request.name));
+}
+
+Type common_element_type(const CallRequest& request, const Type& element, size_t position) {
+  return request.factory.common_type({placeholder(element), request.args[position]}, request.name);
+}
+
+}  // namespace quern::scalar

@@ -1,0 +1,236 @@
+// Digests, and bytes and numbers as digits.
+#include <algorithm>
+
+#include "quern/functions/scalar/families.h"
+#include "quern/functions/scalar/family.h"
+#include "quern/functions/scalar/text/digest.h"
+#include "quern/functions/scalar/text/utf8.h"
+
+namespace quern::scalar {
+namespace {
+
+using Text = std::string_view;
+
+constexpr Text kDigits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+constexpr Text kLowerHexDigits = "0123456789abcdef";
+constexpr Text kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+constexpr uint8_t kNoDigit = 0xFF;
+constexpr RowError kNotUtf8{ErrorCode::kConversion, "Bytes that are not UTF-8"};
+
+/// The value of each byte as a digit.
+constexpr std::array<uint8_t, 256> values_of(std::initializer_list<Text> alphabets) {
+  std::array<uint8_t, 256> values{};
+  values.fill(kNoDigit);
+  for (const Text digits : alphabets) {
+    for (size_t i = 0; i < digits.size(); ++i) values[static_cast<uint8_t>(digits[i])] = static_cast<uint8_t>(i);
+  }
+  return values;
+}
+
+constexpr auto kHexValues = values_of({kDigits.substr(0, 16), kLowerHexDigits});
+constexpr auto kBase64Values = values_of({kBase64Digits});
+
+uint8_t hex_value(char digit) { return kHexValues[static_cast<uint8_t>(digit)]; }
+
+/// Each byte as digits of kBits bits.
+template <int kBits>
+Text write_digits(StringWriter& out, Text bytes, Text digits) {
+  char* to = out.extend(bytes.size() * (8 / kBits));
+  for (const char byte : bytes) {
+    for (int shift = 8 - kBits; shift >= 0; shift -= kBits)
+      *to++ = digits[static_cast<uint8_t>(byte) >> shift & ((1 << kBits) - 1)];
+  }
+  return out.finish();
+}
+
+template <auto kDigest>
+struct HexDigest {
+  static constexpr bool kKeepsAscii = true;
+  static Text call(StringWriter& out, Text bytes) {
+    const auto digest = kDigest(bytes);
+    return write_digits<4>(out, {digest.data(), digest.size()}, kLowerHexDigits);
+  }
+};
+
+struct Md5Number {
+  static uint128_t call(Text bytes) { return std::bit_cast<uint128_t>(md5_digest(bytes)); }
+};
+
+template <int kBits>
+struct BytesToDigits {
+  static constexpr bool kKeepsAscii = true;
+  static Text call(StringWriter& out, Text bytes) { return write_digits<kBits>(out, bytes, kDigits); }
+};
+
+template <int kBits>
+struct NumberToDigits {
+  template <typename T>
+  static Text call(StringWriter& out, T number) {
+    char digits[8 * sizeof(T)];
+    char* begin = std::end(digits);
+    for (auto bits = static_cast<std::make_unsigned_t<T>>(number); bits != 0 || begin == std::end(digits);
+         bits >>= kBits) {
+      *--begin = kDigits[static_cast<size_t>(bits & ((1 << kBits) - 1))];
+    }
+    return out.copy({begin, std::end(digits)});
+  }
+};
+
+/// Missing digits count as zeros in front.
+template <int kBits>
+struct DigitsToBytes {
+  static Checked<Blob> call(StringWriter& out, Text digits) {
+    constexpr size_t kPerByte = 8 / kBits;
+    char* to = out.extend(ceil_div(digits.size(), kPerByte));
+    unsigned byte = 0;
+    for (size_t i = 0; i < digits.size(); ++i) {
+      if (hex_value(digits[i]) >= 1 << kBits) return RowError{ErrorCode::kInvalidInput, "Character that is no digit"};
+      byte = byte << kBits | hex_value(digits[i]);
+      if ((digits.size() - i - 1) % kPerByte == 0) *to++ = static_cast<char>(byte);
+    }
+    return Blob{out.finish()};
+  }
+};
+
+struct ToBase {
+  static Checked<Text> call(StringWriter& out, int64_t number, int64_t base, int64_t min_size) {
+    constexpr int64_t kMostDigits = 64;
+    if (number < 0) return RowError{ErrorCode::kInvalidInput, "Negative number"};
+    if (base < 2 || base > std::ssize(kDigits)) return RowError{ErrorCode::kInvalidInput, "Base outside 2 to 36"};
+    if (min_size < 0 || min_size > kMostDigits) return RowError{ErrorCode::kInvalidInput, "Length outside 0 to 64"};
+    char digits[kMostDigits];
+    char* begin = std::end(digits);
+    for (; number != 0 || std::end(digits) - begin < std::max<int64_t>(min_size, 1); number /= base)
+      *--begin = kDigits[number % base];
+    return out.copy({begin, std::end(digits)});
+  }
+};
+
+ExprPtr bind_to_base(const CallRequest& request) {
+  return bind_call(request, row_kernel<ToBase>(), TypeId::kVarchar,
+                   {request.coerced(0, TypeId::kBigInt), request.coerced(1, TypeId::kBigInt),
+                    coerced_or(request, 2, Value::bigint(0))});
+}
+
+struct ToBase64 {
+  static constexpr bool kKeepsAscii = true;
+  static Text call(StringWriter& out, Text bytes) {
+    char* to = out.extend(ceil_div<size_t>(bytes.size(), 3) * 4);
+    for (size_t offset = 0; offset < bytes.size(); offset += 3) {
+      const size_t size = std::min<size_t>(bytes.size() - offset, 3);
+      uint32_t group = 0;
+      for (size_t i = 0; i < 3; ++i) group = group << 8 | (i < size ? static_cast<uint8_t>(bytes[offset + i]) : 0);
+      for (size_t i = 0; i < 4; ++i) *to++ = i <= size ? kBase64Digits[group >> (18 - 6 * i) & 63] : '=';
+    }
+    return out.finish();
+  }
+};
+
+struct FromBase64 {
+  static constexpr FunctionDoc kDoc{"The bytes of a base64 text.", "from_base64('aGk=')", "hi"};
+  static Checked<Blob> call(StringWriter& out, Text digits) {
+    constexpr RowError kMalformed{ErrorCode::kConversion, "Malformed base64"};
+    if (digits.size() % 4 != 0) return kMalformed;
+    digits.remove_suffix(digits.ends_with("==") ? 2 : digits.ends_with('=') ? 1 : 0);
+    char* to = out.extend(digits.size() * 3 / 4);
+    uint32_t pending = 0;
+    for (size_t i = 0; i < digits.size(); ++i) {
+      const uint8_t value = kBase64Values[static_cast<uint8_t>(digits[i])];
+      if (value == kNoDigit) return kMalformed;
+      pending = pending << 6 | value;
+      if (i % 4 != 0) *to++ = static_cast<char>(pending >> (6 - 2 * (i % 4)));
+    }
+    return Blob{out.finish()};
+  }
+};
+
+struct Encode {
+  static constexpr FunctionDoc kDoc{"The UTF-8 bytes of a text.", "encode('é')", R"(\xC3\xA9)"};
+  static Blob call(Text text) { return {text}; }
+};
+
+struct Decode {
+  static constexpr FunctionDoc kDoc{"The text of UTF-8 bytes.", R"(decode('\xC3\xA9'::BLOB))", "é"};
+  static Checked<Text> call(Blob blob) { return is_valid_utf8(blob.bytes) ? Checked<Text>(blob.bytes) : kNotUtf8; }
+};
+
+struct UrlEncode {
+  static constexpr FunctionDoc kDoc{"Percent-encodes all but letters, digits and `-._~`.", "url_encode('a b/é')",
+                                    "a%20b%2F%C3%A9"};
+  static constexpr bool kKeepsAscii = true;
+  static Text call(StringWriter& out, Text text) {
+    static constexpr auto kUnreserved = values_of({kBase64Digits.substr(0, 62), "-._~"});
+    for (const char character : text) {
+      const auto byte = static_cast<uint8_t>(character);
+      if (kUnreserved[byte] != kNoDigit) {
+        out.append(character);
+      } else {
+        out.append({std::array{'%', kDigits[byte >> 4], kDigits[byte & 15]}.data(), 3});
+      }
+    }
+    return out.finish();
+  }
+};
+
+struct UrlDecode {
+  static constexpr FunctionDoc kDoc{"Undoes percent-encoding. A `+` stays.", "url_decode('a%20b%2F%C3%A9')", "a b/é"};
+  static Checked<Text> call(StringWriter& out, Text text) {
+    if (text.find('%') == Text::npos) return text;
+    char* to = out.reserve(text.size());
+    for (size_t i = 0; i < text.size(); ++i) {
+      const bool is_escape =
+          text[i] == '%' && i + 2 < text.size() && (hex_value(text[i + 1]) | hex_value(text[i + 2])) != kNoDigit;
+      *to++ = is_escape ? static_cast<char>(hex_value(text[i + 1]) << 4 | hex_value(text[i + 2])) : text[i];
+      i += is_escape ? 2 : 0;
+    }
+    out.commit(to);
+    return is_valid_utf8(out.view()) ? Checked<Text>(out.finish()) : kNotUtf8;
+  }
+};
+
+/// A row function of bytes, for VARCHAR and BLOB.
+template <typename Function>
+void add_of_bytes(Family& family, Names names, const FunctionDoc& doc) {
+  Overload overload = row_overload<Function>();
+  family.add(names, doc, overload);
+  overload.parameters[0] = TypeId::kBlob;
+  family.add({*names.begin()}, doc, overload);
+}
+
+}  // namespace
+
+void register_encodings(FunctionRegistry& registry) {
+  using WideIntegers = TypeList<int64_t, uint64_t, int128_t, uint128_t>;
+  Family family(registry, "Digests and encodings");
+  add_of_bytes<HexDigest<md5_digest>>(
+      family, {"md5"},
+      {"The MD5 digest of a text or BLOB, in hexadecimal.", "md5('abc')", "900150983cd24fb0d6963f7d28e17f72"});
+  add_of_bytes<Md5Number>(family, {"md5_number"}, {"The same digest as a UHUGEINT.", "md5_number('a') % 1000", "772"});
+  add_of_bytes<HexDigest<sha1_digest>>(
+      family, {"sha1"}, {"The SHA-1 digest, in hexadecimal.", "left(sha1('abc'), 16)", "a9993e364706816a"});
+  add_of_bytes<HexDigest<sha256_digest>>(
+      family, {"sha256"}, {"The SHA-256 digest, in hexadecimal.", "left(sha256('abc'), 16)", "ba7816bf8f01cfea"});
+  add_of_bytes<BytesToDigits<4>>(family, {"hex", "to_hex"},
+                                 {"An integer, or the bytes of a text or BLOB, in hexadecimal.", "hex(255)", "FF"});
+  family.add<NumberToDigits<4>, WideIntegers>({"hex"});
+  family.add<DigitsToBytes<4>>({"unhex", "from_hex"},
+                               {"The bytes that hexadecimal digits stand for.", "unhex('6869')", "hi"});
+  add_of_bytes<BytesToDigits<1>>(family, {"bin", "to_binary"},
+                                 {"An integer, or the bytes of a text or BLOB, in binary.", "bin(5)", "101"});
+  family.add<NumberToDigits<1>, WideIntegers>({"bin"});
+  family.add<DigitsToBytes<1>>({"unbin", "from_binary"},
+                               {"The bytes that binary digits stand for.", "unbin('01101000')", "h"});
+  family.add(
+      {"to_base"},
+      {"An integer in a base from 2 to 36, with an optional least number of digits.", "to_base(255, 16, 4)", "00FF"},
+      bind_to_base);
+  add_of_bytes<ToBase64>(family, {"to_base64", "base64"},
+                         {"The bytes of a text or BLOB in base64.", "to_base64('hi')", "aGk="});
+  family.add<FromBase64>({"from_base64"});
+  family.add<Encode>({"encode"});
+  family.add<Decode>({"decode"});
+  family.add<UrlEncode>({"url_encode"});
+  family.add<UrlDecode>({"url_decode"});
+}
+
+}  // namespace quern::scalar

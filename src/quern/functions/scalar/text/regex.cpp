@@ -1,0 +1,190 @@
+#include "quern/functions/scalar/text/regex.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "quern/base/error.h"
+#include "quern/functions/operators/substring_search.h"
+#include "quern/functions/scalar/text/utf8.h"
+
+namespace quern::scalar {
+namespace {
+
+using Text = std::string_view;
+
+/// Finds the longest run of plain characters outside any group, set or repetition of a well-formed pattern. It gives up
+/// on syntax that could change what a plain character means.
+class LiteralFinder {
+ public:
+  explicit LiteralFinder(Text pattern) : rest_(pattern) {
+    while (!rest_.empty() && !gave_up_) step();
+    keep_run();
+    if (gave_up_) longest_.clear();
+  }
+
+  const std::string& longest() const { return longest_; }
+  bool is_whole_pattern() const { return is_plain_ && !longest_.empty(); }
+
+ private:
+  Text take(size_t size) {
+    const Text taken = rest_.substr(0, size);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  void keep_run() {
+    if (run_.size() > longest_.size()) longest_ = run_;
+    run_.clear();
+    last_size_ = 0;
+  }
+
+  void end_run() {
+    keep_run();
+    is_plain_ = false;
+  }
+
+  void add_plain(Text character) {
+    if (depth_ > 0) return;
+    run_ += character;
+    last_size_ = character.size();
+  }
+
+  void step() {
+    const Text character = take(character_size(rest_[0]));
+    switch (character[0]) {
+      case '\\':
+        return escape();
+      case '[':
+        skip_set();
+        break;
+      case '(':
+        gave_up_ |= rest_.starts_with('?') && !rest_.starts_with("?:") && !rest_.starts_with("?P");
+        ++depth_;
+        break;
+      case ')':
+        --depth_;
+        break;
+      case '|':
+        gave_up_ |= depth_ == 0;
+        break;
+      case '{':
+        take(rest_.find_first_not_of("0123456789,"));
+        if (rest_.starts_with('}')) take(1);
+        [[fallthrough]];
+      case '*':
+      case '+':
+      case '?':
+        run_.resize(run_.size() - last_size_);
+        break;
+      case '.':
+      case '^':
+      case '$':
+        break;
+      default:
+        return add_plain(character);
+    }
+    end_run();
+  }
+
+  void escape() {
+    const Text escaped = take(1);
+    if (std::ispunct(static_cast<uint8_t>(escaped[0])) != 0) return add_plain(escaped);
+    gave_up_ |= Text("dDsSwWbBAznrt").find(escaped) == Text::npos;
+    end_run();
+  }
+
+  void skip_set() {
+    if (rest_.starts_with('^')) take(1);
+    if (rest_.starts_with(']')) take(1);
+    while (!rest_.empty() && !rest_.starts_with(']')) {
+      gave_up_ |= rest_.starts_with("[:");
+      take(rest_.starts_with('\\') ? 2 : 1);
+    }
+    take(1);
+  }
+
+  Text rest_;
+  std::string run_;
+  std::string longest_;
+  size_t last_size_ = 0;  // Of the run's last character, which a repetition takes back.
+  int depth_ = 0;
+  bool is_plain_ = true;
+  bool gave_up_ = false;
+};
+
+bool has_byte_wildcard(Text pattern) {
+  for (size_t at = pattern.find('\\'); at != Text::npos; at = pattern.find('\\', at + 2)) {
+    if (pattern.substr(at).starts_with("\\C")) return true;
+  }
+  return false;
+}
+
+re2::StringPiece piece_of(Text text) { return {text.data(), text.size()}; }
+
+}  // namespace
+
+RegexOptions RegexOptions::parse(Text letters) {
+  RegexOptions options;
+  for (const char letter : letters) {
+    if (Text("cilsmnpg \t\n").find(letter) == Text::npos) {
+      fail(ErrorCode::kInvalidInput,
+           "The regular expression options \"{}\" have a letter other than c, i, l, s, m, n, p and g", letters);
+    }
+    if (letter == 'c' || letter == 'i') options.ignores_case = letter == 'i';
+    if (letter == 's' || letter == 'm' || letter == 'n' || letter == 'p') options.dot_matches_newline = letter == 's';
+    options.is_literal |= letter == 'l';
+    options.is_global |= letter == 'g';
+  }
+  return options;
+}
+
+Regex::Regex(Text pattern, const RegexOptions& options) {
+  RE2::Options settings(RE2::Quiet);
+  settings.set_case_sensitive(!options.ignores_case);
+  settings.set_literal(options.is_literal);
+  settings.set_dot_nl(options.dot_matches_newline);
+  compiled_ = std::make_unique<RE2>(piece_of(pattern), settings);
+  if (!compiled_->ok()) fail(ErrorCode::kInvalidInput, "Malformed regular expression: {}", compiled_->error());
+  if (!options.is_literal && has_byte_wildcard(pattern)) {
+    fail(ErrorCode::kInvalidInput, "\\C in a regular expression could split a character, and is not supported");
+  }
+  if (options.ignores_case) return;
+  const LiteralFinder finder(options.is_literal ? Text() : pattern);
+  required_ = options.is_literal ? std::string(pattern) : finder.longest();
+  is_only_literal_ = options.is_literal || finder.is_whole_pattern();
+}
+
+Regex::Regex(Regex&&) noexcept = default;
+Regex::~Regex() = default;
+
+size_t Regex::num_groups() const { return compiled_->NumberOfCapturingGroups(); }
+
+bool Regex::matches_whole(Text text) const {
+  if (is_only_literal_) return text == required_;
+  if (!required_.empty() && find_substring(text, required_) == Text::npos) return false;
+  return compiled_->Match(piece_of(text), 0, text.size(), RE2::ANCHOR_BOTH, nullptr, 0);
+}
+
+bool Regex::find(Text text, size_t start, std::span<Text> groups) const {
+  const size_t offset = required_.empty() ? 0 : find_substring(text.substr(start), required_);
+  if (offset == Text::npos) return false;
+  if (is_only_literal_) {
+    std::fill(groups.begin(), groups.end(), Text());
+    if (!groups.empty()) groups[0] = text.substr(start + offset, required_.size());
+    return true;
+  }
+  const auto match = [&](re2::StringPiece* pieces) {
+    if (!compiled_->Match(piece_of(text), start, text.size(), RE2::UNANCHORED, pieces, static_cast<int>(groups.size())))
+      return false;
+    for (size_t i = 0; i < groups.size(); ++i) groups[i] = Text(pieces[i].data(), pieces[i].size());
+    return true;
+  };
+  if (std::array<re2::StringPiece, 4> few; groups.size() <= few.size()) return match(few.data());
+  return match(std::array<re2::StringPiece, kMaxGroups>().data());
+}
+
+std::string Regex::escape(Text text) { return RE2::QuoteMeta(piece_of(text)); }
+
+}  // namespace quern::scalar

@@ -1,0 +1,54 @@
+// functions/scalar/text/regex.h: a regular expression in RE2's syntax, whose time is linear in the text.
+//
+// A literal that every match must hold is looked for first, and a pattern that is only a literal never runs RE2.
+// Texts must be followed by Buffer::kPadding readable bytes, as the strings of a vector are.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace re2 {
+class RE2;
+}
+
+namespace quern::scalar {
+
+struct RegexOptions {
+  /// From letters such as "gi". Throws kInvalidInput for an unknown one.
+  static RegexOptions parse(std::string_view letters);
+
+  bool ignores_case = false;
+  bool is_literal = false;
+  bool dot_matches_newline = false;
+  bool is_global = false;
+};
+
+class Regex {
+ public:
+  static constexpr size_t kMaxGroups = 100;  // That a caller can ask for, with the whole match as group 0.
+
+  /// Throws kInvalidInput for a malformed pattern.
+  Regex(std::string_view pattern, const RegexOptions& options);
+  Regex(Regex&&) noexcept;
+  ~Regex();
+
+  /// Without group 0.
+  size_t num_groups() const;
+
+  bool matches_whole(std::string_view text) const;
+  /// Finds the first match from `start` on, and sets `groups`, of which there may be none. A group that took no part
+  /// has null data.
+  bool find(std::string_view text, size_t start, std::span<std::string_view> groups) const;
+
+  /// A pattern that matches just that text.
+  static std::string escape(std::string_view text);
+
+ private:
+  std::unique_ptr<re2::RE2> compiled_;
+  std::string required_;
+  bool is_only_literal_ = false;
+};
+
+}  // namespace quern::scalar

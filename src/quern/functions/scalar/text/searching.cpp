@@ -1,0 +1,149 @@
+// Functions that look for one text in another: to find it, replace it or split at it.
+#include "quern/functions/operators/substring_search.h"
+#include "quern/functions/scalar/families.h"
+#include "quern/functions/scalar/family.h"
+#include "quern/functions/scalar/text/splitting.h"
+#include "quern/functions/scalar/text/utf8.h"
+
+namespace quern::scalar {
+namespace {
+
+using Text = std::string_view;
+
+struct Position {
+  static constexpr FunctionDoc kDoc{
+      "Where the second text first occurs in the first, or 0. Also written `position(b IN a)`.", "instr('héllo', 'l')",
+      "3"};
+  static int64_t call_ascii(Text text, Text sought) { return static_cast<int64_t>(find_substring(text, sought) + 1); }
+  static int64_t call(Text text, Text sought) {
+    const size_t offset = find_substring(text, sought);
+    return offset == Text::npos ? 0 : static_cast<int64_t>(count_characters(text.substr(0, offset))) + 1;
+  }
+};
+
+/// Calls visit(part) for the parts between separators until it returns false. An empty separator parts characters.
+template <typename Visit>
+void for_each_part(Text text, Text separator, Visit visit) {
+  if (separator.empty()) {
+    while (!text.empty() && visit(text.substr(0, character_size(text[0])))) text.remove_prefix(character_size(text[0]));
+    return;
+  }
+  for (size_t end = 0; (end = find_substring(text, separator)) != Text::npos;
+       text.remove_prefix(end + separator.size())) {
+    if (!visit(Text(text.data(), end))) return;
+  }
+  visit(text);
+}
+
+struct Replace {
+  static constexpr FunctionDoc kDoc{"Replaces each occurrence of the second text by the third.",
+                                    "replace('a-b-c', '-', '+')", "a+b+c"};
+  static constexpr bool kKeepsAscii = true;
+  static Text call(StringWriter& out, Text text, Text from, Text to) {
+    size_t offset = from.empty() ? Text::npos : find_substring(text, from);
+    if (offset == Text::npos) return text;
+    for (; offset != Text::npos; offset = find_substring(text, from)) {
+      append_padded({text.data(), offset}, out);
+      append_padded(to, out);
+      text.remove_prefix(offset + from.size());
+    }
+    append_padded(text, out);
+    return out.finish();
+  }
+};
+
+struct SplitPart {
+  static constexpr FunctionDoc kDoc{
+      "The nth part between separators, from the end if n is negative, or the empty text.",
+      "split_part('a,b,c', ',', 2)", "b"};
+  static constexpr bool kKeepsAscii = true;
+  static Text call(Text text, Text separator, int64_t number) {
+    if (number < 0) {
+      for_each_part(text, separator, [&](Text) { return ++number, true; });
+      ++number;
+    }
+    Text found;
+    if (number <= 0) return found;
+    for_each_part(text, separator, [&](Text part) {
+      if (--number == 0) found = part;
+      return number > 0;
+    });
+    return found;
+  }
+};
+
+VectorPtr split_texts(const KernelInput& input) {
+  const Arguments args(input);
+  return lists_of_parts(input, args, [&](size_t row, Text text, TextColumnWriter& parts) {
+    if (args[1].is_null(row)) {
+      parts.add_shared(text);
+    } else {
+      for_each_part(text, args.text(1, row), [&](Text part) { return parts.add_shared(part), true; });
+    }
+    return true;
+  });
+}
+
+ExprPtr bind_split(const CallRequest& request) {
+  return bind_call(request, stateless_kernel<split_texts>(kTakesNullsAndCannotFail), Type::list(TypeId::kVarchar),
+                   {request.coerced(0, TypeId::kVarchar), request.coerced(1, TypeId::kVarchar)});
+}
+
+/// Matches the set that `pattern` starts with, such as [!a-z], and takes it off. An open set matches nothing.
+bool matches_set(char32_t code, Text pattern, size_t& offset) {
+  const bool is_negated = offset < pattern.size() && pattern[offset] == '!';
+  offset += is_negated ? 1 : 0;
+  bool is_member = false;
+  for (const size_t first = offset; offset < pattern.size();) {
+    if (pattern[offset] == ']' && offset > first) return ++offset, is_member != is_negated;
+    const char32_t low = next_character(pattern, offset);
+    const bool is_range = offset + 1 < pattern.size() && pattern[offset] == '-' && pattern[offset + 1] != ']';
+    const char32_t high = is_range ? next_character(pattern, ++offset) : low;
+    is_member |= code >= low && code <= high;
+  }
+  return false;
+}
+
+bool matches_one(char32_t code, Text pattern, size_t& offset) {
+  if (offset == pattern.size()) return false;
+  const char32_t symbol = next_character(pattern, offset);
+  if (symbol == '[') return matches_set(code, pattern, offset);
+  if (symbol == '\\') return offset < pattern.size() && next_character(pattern, offset) == code;
+  return symbol == '?' || symbol == code;
+}
+
+struct Glob {
+  static constexpr FunctionDoc kDoc{
+      "Whether a text fits a pattern in which `*` is any text, `?` any character and `[a-z]` or `[!a-z]` one of a set.",
+      "'part-3.csv' GLOB 'part-[0-9].*'", "true"};
+  static bool call(Text text, Text pattern) {
+    size_t in_text = 0;
+    size_t in_pattern = 0;
+    std::optional<std::pair<size_t, size_t>> retry;  // Only the last star ever needs to take more.
+    while (in_text < text.size()) {
+      if (in_pattern < pattern.size() && pattern[in_pattern] == '*') {
+        retry = {in_text, ++in_pattern};
+      } else if (!matches_one(next_character(text, in_text), pattern, in_pattern)) {
+        if (!retry) return false;
+        retry->first += character_size(text[retry->first]);
+        std::tie(in_text, in_pattern) = *retry;
+      }
+    }
+    return pattern.find_first_not_of('*', in_pattern) == Text::npos;
+  }
+};
+
+}  // namespace
+
+void register_searching(FunctionRegistry& registry) {
+  Family family(registry, "Text");
+  family.add<Position>({"instr", "strpos", "position"});
+  family.add<Replace>({"replace"});
+  family.add({"string_split", "str_split", "split", "string_to_array"},
+             {"The parts between separators, as a list.", "string_split('a,b,c', ',')", "[a, b, c]"}, bind_split);
+  family.add<SplitPart>({"split_part"});
+  family.add<Glob>({"glob", "~~~"});
+  registry.add_alias("^@", "starts_with");
+}
+
+}  // namespace quern::scalar

@@ -1,0 +1,237 @@
+// How alike two texts are, character by character.
+#include <algorithm>
+#include <numeric>
+
+#include "quern/functions/scalar/families.h"
+#include "quern/functions/scalar/family.h"
+#include "quern/functions/scalar/row_access.h"
+#include "quern/functions/scalar/text/utf8.h"
+
+namespace quern::scalar {
+namespace {
+
+using Characters = std::span<char32_t>;
+
+/// The work of most measures is the product of the two lengths, and nothing can cancel it inside one row.
+constexpr size_t kMaxPairs = size_t{1} << 30;
+
+double hamming(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+  if (a.size() != b.size())
+    fail(ErrorCode::kInvalidInput, "hamming needs texts of one length, not of {} and {}", a.size(), b.size());
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(), std::not_equal_to());
+}
+
+/// Myers' method: a column of the table of distances is held as the bits of its rises and falls. Requires 1 to 64
+/// characters in `a`.
+size_t short_levenshtein(Characters a, Characters b) {
+  std::array<uint64_t, 128> ascii_places;  // Only those that are read get set.
+  for (const Characters text : {a, b}) {
+    for (const char32_t code : text) ascii_places[code % 128] = 0;
+  }
+  for (size_t i = 0; i < a.size(); ++i) ascii_places[a[i] % 128] |= uint64_t{a[i] < 128} << i;
+  uint64_t rises = ~uint64_t{0};
+  uint64_t falls = 0;
+  for (const char32_t code : b) {
+    uint64_t same = code < 128 ? ascii_places[code] : 0;
+    for (size_t i = 0; code >= 128 && i < a.size(); ++i) same |= uint64_t{a[i] == code} << i;
+    const uint64_t level = (((same & rises) + rises) ^ rises) | same | falls;
+    const uint64_t rises_across = (falls | ~(level | rises)) << 1 | 1;
+    rises = (rises & level) << 1 | ~(level | rises_across);
+    falls = rises_across & level;
+  }
+  return b.size() + std::popcount(rises & bits::low_mask(a.size())) - std::popcount(falls & bits::low_mask(a.size()));
+}
+
+double levenshtein(Characters a, Characters b, PoolArray<uint32_t>& row) {
+  if (a.size() > b.size()) std::swap(a, b);
+  if (!a.empty() && a.size() <= 64) return static_cast<double>(short_levenshtein(a, b));
+  row.resize(a.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char32_t code : b) {
+    uint32_t diagonal = row[0]++;
+    for (size_t i = 0; i < a.size(); ++i) {
+      const uint32_t replaced = diagonal + (a[i] == code ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min(replaced, std::min(row[i], diagonal) + 1);
+    }
+  }
+  return row.back();
+}
+
+/// Keeps three rows of the table. A swap with edits between its two characters only pays if they are neighbours in one
+/// of the texts, so for each column it is enough to remember the cell before its last match.
+double damerau_levenshtein(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+  constexpr uint32_t kFar = UINT32_MAX / 2;
+  const size_t width = b.size() + 1;
+  scratch.assign(5 * width, kFar);
+  uint32_t* before = scratch.data();
+  uint32_t* above = before + width;
+  uint32_t* row = above + width;
+  uint32_t* swap_cost = row + width;  // With the last match of the column, and that match's row.
+  uint32_t* swap_row = swap_cost + width;
+  std::iota(row, row + width, 0);
+  for (uint32_t i = 1; i <= a.size(); ++i) {
+    std::tie(before, above, row) = std::tuple(above, row, before);
+    row[0] = i;
+    uint32_t last_match = 0;
+    for (uint32_t j = 1; j < width; ++j) {
+      const bool is_same = a[i - 1] == b[j - 1];
+      uint32_t cost = std::min(above[j - 1] + (is_same ? 0 : 1), std::min(above[j], row[j - 1]) + 1);
+      if (is_same) {
+        last_match = j;
+        if (j > 1) std::tie(swap_cost[j], swap_row[j]) = std::pair(above[j - 2], i);
+      } else if (last_match > 0) {
+        if (last_match == j - 1 && swap_row[j] != kFar) cost = std::min(cost, swap_cost[j] + i - swap_row[j]);
+        if (i > 1 && a[i - 2] == b[j - 1]) cost = std::min(cost, before[last_match - 1] + j - last_match);
+      }
+      row[j] = cost;
+    }
+  }
+  return row[b.size()];
+}
+
+double jaccard(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+  if (a.empty() || b.empty()) fail(ErrorCode::kInvalidInput, "jaccard needs texts that are not empty");
+  constexpr uint32_t kInA = 1;
+  constexpr uint32_t kInB = 2;
+  std::array<uint8_t, 128> ascii{};
+  scratch.clear();  // The other characters, with the same marks in their low bits.
+  for (const auto& [text, mark] : {std::pair(a, kInA), std::pair(b, kInB)}) {
+    for (const char32_t code : text)
+      code < ascii.size() ? static_cast<void>(ascii[code] |= mark) : scratch.push_back(code << 2 | mark);
+  }
+  auto num_shared = std::count(ascii.begin(), ascii.end(), kInA | kInB);
+  auto num_used = std::ssize(ascii) - std::count(ascii.begin(), ascii.end(), 0);
+  std::sort(scratch.begin(), scratch.end());
+  for (size_t i = 0; i < scratch.size(); ++i) {
+    const bool is_new = i == 0 || scratch[i] >> 2 != scratch[i - 1] >> 2;
+    num_used += is_new ? 1 : 0;
+    num_shared += !is_new && scratch[i] != scratch[i - 1] ? 1 : 0;
+  }
+  return static_cast<double>(num_shared) / static_cast<double>(num_used);
+}
+
+/// Pairs each character of `b` with the first free equal one of `a` within `reach`. Marks those of `a` in `taken`, and
+/// appends those of `b` after the marks.
+void pair_characters(Characters a, Characters b, size_t reach, PoolArray<uint32_t>& taken) {
+  taken.assign(a.size(), 0);
+  for (size_t j = 0; j < b.size(); ++j) {
+    for (size_t i = j > reach ? j - reach : 0; i < std::min(j + reach + 1, a.size()); ++i) {
+      if (a[i] != b[j] || taken[i] != 0) continue;
+      taken[i] = 1;
+      taken.push_back(b[j]);
+      break;
+    }
+  }
+}
+
+double jaro(Characters a, Characters b, PoolArray<uint32_t>& taken) {
+  pair_characters(a, b, std::max<size_t>(std::max(a.size(), b.size()) / 2, 1) - 1, taken);
+  const auto pairs = static_cast<double>(taken.size() - a.size());
+  if (pairs == 0) return 0;
+  size_t out_of_order = 0;
+  for (size_t i = 0, next = a.size(); i < a.size(); ++i) {
+    if (taken[i] != 0 && a[i] != taken[next++]) ++out_of_order;
+  }
+  const size_t swaps = out_of_order / 2;
+  return (pairs / static_cast<double>(a.size()) + pairs / static_cast<double>(b.size()) +
+          (pairs - static_cast<double>(swaps)) / pairs) /
+         3;
+}
+
+double jaro_winkler(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+  constexpr ptrdiff_t kLongestPrefix = 4;
+  const double similarity = jaro(a, b, scratch);
+  const ptrdiff_t prefix =
+      std::min(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin(), kLongestPrefix);
+  return similarity > 0.7 ? similarity + static_cast<double>(prefix) * 0.1 * (1 - similarity) : similarity;
+}
+
+struct Measure {
+  std::string_view name;
+  double (*compute)(Characters, Characters, PoolArray<uint32_t>& scratch);
+  TypeId type;
+  bool is_quadratic;
+  FunctionDoc doc;
+};
+
+constexpr Measure kMeasures[] = {
+    {"levenshtein",
+     levenshtein,
+     TypeId::kBigInt,
+     true,
+     {"The fewest insertions, deletions and replacements that turn one text into another.",
+      "levenshtein('kitten', 'sitting')", "3"}},
+    {"damerau_levenshtein",
+     damerau_levenshtein,
+     TypeId::kBigInt,
+     true,
+     {"The same, where swapping neighbours is one step too.", "damerau_levenshtein('form', 'from')", "1"}},
+    {"hamming",
+     hamming,
+     TypeId::kBigInt,
+     false,
+     {"At how many positions two texts of one length differ.", "hamming('karolin', 'kathrin')", "3"}},
+    {"jaccard",
+     jaccard,
+     TypeId::kDouble,
+     false,
+     {"The share of their distinct characters that two texts have in common.", "jaccard('abc', 'bcd')", "0.5"}},
+    {"jaro_similarity",
+     jaro,
+     TypeId::kDouble,
+     true,
+     {"The Jaro similarity, from 0 to 1.", "round(jaro_similarity('martha', 'marhta'), 3)", "0.944"}},
+    {"jaro_winkler_similarity",
+     jaro_winkler,
+     TypeId::kDouble,
+     true,
+     {"The same with more weight on a common start.", "round(jaro_winkler_similarity('martha', 'marhta'), 3)",
+      "0.961"}},
+};
+
+Characters decode(std::string_view text, PoolArray<char32_t>& codes) {
+  codes.resize(text.size());
+  size_t count = 0;
+  for (size_t offset = 0; offset < text.size();) codes[count++] = next_character(text, offset);
+  return {codes.data(), count};
+}
+
+template <typename Result>
+VectorPtr measure_texts(const KernelInput& input) {
+  const Measure& measure = entry_named(kMeasures, input.call.function->name);
+  const Arguments args(input);
+  PoolArray<char32_t> left(input.pool);
+  PoolArray<char32_t> right(input.pool);
+  PoolArray<uint32_t> scratch(input.pool);
+  ColumnWriter<Result> result(input.pool, input.size);
+  for (size_t row = 0; row < input.size; ++row) {
+    if (args.has_null(row)) {
+      result.add_null();
+      continue;
+    }
+    const Characters a = decode(args.text(0, row), left);
+    const Characters b = decode(args.text(1, row), right);
+    if (measure.is_quadratic && a.size() * b.size() > kMaxPairs) {
+      fail(ErrorCode::kOutOfRange, "{} takes no texts whose lengths, here {} and {}, multiply to more than {}",
+           measure.name, a.size(), b.size(), kMaxPairs);
+    }
+    result.add(static_cast<Result>(measure.compute(a, b, scratch)));
+  }
+  return result.finish(input.type());
+}
+
+}  // namespace
+
+void register_similarity(FunctionRegistry& registry) {
+  Family family(registry, "Similarity of texts");
+  for (const Measure& measure : kMeasures) {
+    const bool is_count = measure.type == TypeId::kBigInt;
+    family.add({measure.name}, measure.doc, {TypeId::kVarchar, TypeId::kVarchar}, measure.type,
+               is_count ? stateless_kernel<measure_texts<int64_t>>() : stateless_kernel<measure_texts<double>>());
+  }
+  registry.add_alias("editdist3", "levenshtein");
+  registry.add_alias("mismatches", "hamming");
+}
+
+}  // namespace quern::scalar
