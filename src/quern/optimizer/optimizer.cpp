@@ -1,11 +1,109 @@
 #include "quern/optimizer/optimizer.h"
 
-namespace quern {
+#include <algorithm>
 
-PlanPtr optimize(PlanPtr plan, ColumnIds& ids, const ExprFactory& factory, const OptimizerOptions& options) {
-  return plan;
+#include "quern/base/error.h"
+#include "quern/optimizer/estimates/estimator.h"
+#include "quern/optimizer/rules/rules.h"
+
+namespace quern {
+namespace {
+
+using namespace optimizer;
+
+enum class Walk : uint8_t { kWholePlan, kBottomUp };
+
+struct Rule {
+  std::string_view name;  // Empty if it is mandatory.
+  Walk walk;
+  PlanPtr (*rewrite)(const PlanPtr&, const RuleContext&);
+};
+
+constexpr Rule kInlineSubplans{"inline_subplans", Walk::kWholePlan, inline_subplans};
+constexpr Rule kPruneColumns{"prune_columns", Walk::kWholePlan, prune_columns};
+constexpr Rule kMergeProjections{"merge_projections", Walk::kWholePlan, merge_projections};
+constexpr Rule kSimplifyJoins{"simplify_joins", Walk::kBottomUp, simplify_joins};
+constexpr Rule kPushFilters{"push_filters", Walk::kWholePlan, push_filters};
+
+/// In the order in which they run.
+constexpr Rule kRules[] = {
+    // Filters move before unnesting, so that a subquery's domain comes from filtered rows.
+    kInlineSubplans,
+    kPruneColumns,
+    kMergeProjections,
+    kPushFilters,
+    {"", Walk::kBottomUp, unnest_subqueries},
+    kInlineSubplans,
+    kSimplifyJoins,
+    kPushFilters,
+    {"remove_empty", Walk::kBottomUp, remove_empty},
+    kPruneColumns,
+    kMergeProjections,
+    {"order_joins", Walk::kWholePlan, order_joins},
+    kMergeProjections,
+    {"bound_ranks", Walk::kBottomUp, bound_ranks},
+    {"push_limits", Walk::kBottomUp, push_limits},
+    {"fuse_top_n", Walk::kBottomUp, fuse_top_n},
+};
+
+/// Tables with fewer rows are joined, in any order, in about the time that it takes to sample them.
+constexpr double kMinRowsToSample = 50000;
+
+bool is_too_deep(const PlanNode& plan) {
+  std::vector<std::pair<const PlanNode*, size_t>> pending{{&plan, 1}};
+  while (!pending.empty()) {
+    const auto [node, depth] = pending.back();
+    pending.pop_back();
+    if (depth > kMaxPlanDepth) return true;
+    for (const PlanPtr& input : node->inputs) pending.emplace_back(input.get(), depth + 1);
+  }
+  return false;
 }
 
-std::vector<std::string_view> optimizer_rule_names() { return {}; }
+bool is_worth_sampling(const PlanNode& plan) {
+  const auto is_large_scan = [](const PlanNode& node) {
+    return node.as<Scan>() && TableProfiles::rows(*node.as<Scan>()->source) >= kMinRowsToSample;
+  };
+  return any_node(plan, [](const PlanNode& node) { return node.as<Join>() != nullptr; }) &&
+         any_node(plan, is_large_scan);
+}
+
+PlanPtr apply(const Rule& rule, const PlanPtr& plan, const RuleContext& context) {
+  if (rule.walk == Walk::kWholePlan) return rule.rewrite(plan, context);
+  return rewrite_bottom_up(plan, [&](const PlanPtr& node) { return rule.rewrite(node, context); });
+}
+
+[[noreturn]] void refuse_depth() {
+  fail(ErrorCode::kNotSupported, "The query is too deeply nested: its plan has more than {} levels", kMaxPlanDepth);
+}
+
+}  // namespace
+
+PlanPtr optimize(PlanPtr plan, ColumnIds& ids, const ExprFactory& factory, const OptimizerOptions& options) {
+  if (is_too_deep(*plan)) refuse_depth();
+  Estimator estimator(factory, is_worth_sampling(*plan));
+  const RuleContext context{ids, factory, estimator};
+  for (const Rule& rule : kRules) {
+    const bool is_optional = !rule.name.empty();
+    if (is_optional && (!options.use_optional_rules || options.disabled_rules.contains(rule.name))) continue;
+    PlanPtr rewritten = apply(rule, plan, context);
+    if (rewritten == plan) continue;
+    if (!is_too_deep(*rewritten)) {
+      plan = std::move(rewritten);
+    } else if (!is_optional) {
+      refuse_depth();
+    }
+  }
+  return options.use_optional_rules ? estimator.annotate(plan) : plan;
+}
+
+std::vector<std::string_view> optimizer_rule_names() {
+  std::vector<std::string_view> names;
+  for (const Rule& rule : kRules) {
+    if (!rule.name.empty() && std::find(names.begin(), names.end(), rule.name) == names.end())
+      names.push_back(rule.name);
+  }
+  return names;
+}
 
 }  // namespace quern

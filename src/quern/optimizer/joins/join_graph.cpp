@@ -1,0 +1,311 @@
+#include "quern/optimizer/joins/join_graph.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "quern/optimizer/properties.h"
+
+namespace quern::optimizer {
+namespace {
+
+/// Whether a sideways filter on the column gets down to a scan.
+bool reaches_scan(const PlanNode& node, ColumnId id) {
+  const auto reaches_through = [&](const std::vector<Assignment>& assignments) {
+    return std::any_of(assignments.begin(), assignments.end(), [&](const Assignment& assignment) {
+      return assignment.column.id == id && assignment.expr->is_column() &&
+             reaches_scan(*node.input(), assignment.expr->column.id);
+    });
+  };
+  if (node.as<Scan>() || node.as<SharedRead>()) return true;
+  if (const auto* project = node.as<Project>()) return reaches_through(project->assignments);
+  if (const auto* aggregate = node.as<Aggregate>()) return reaches_through(aggregate->keys);
+  if (const auto* window = node.as<Window>())
+    return partition_columns(*window).contains(id) && reaches_scan(*node.input(), id);
+  if (node.as<UnionAll>()) return reaches_scan(*node.input(), node.input()->output[position_of(node.output, id)].id);
+  if (!node.as<Filter>() && !node.as<Join>() && !node.as<With>()) return false;
+  return std::any_of(node.inputs.begin(), node.inputs.end(),
+                     [&](const PlanPtr& input) { return has_column(input->output, id) && reaches_scan(*input, id); });
+}
+
+/// About the nanoseconds that the plan spends on rows once they have passed the filters of its scans.
+double work_of(const PlanPtr& plan, Estimator& estimator) {
+  constexpr double kPerColumn = 0.7;
+  constexpr double kPerHashedRow = 8;
+  if (plan->inputs.empty()) return estimator.rows(plan) * kPerColumn * static_cast<double>(plan->output.size());
+  double work = 0;
+  for (const PlanPtr& input : plan->inputs) work += work_of(input, estimator);
+  const bool hashes = plan->as<Aggregate>() || plan->as<Join>() || plan->as<Window>();
+  return work + (hashes ? estimator.rows(plan->inputs.back()) * kPerHashedRow : 0);
+}
+
+class GraphBuilder {
+ public:
+  GraphBuilder(ColumnSet& needed, const RuleContext& context)
+      : needed_(needed), context_(context), estimator_(context.estimator) {}
+
+  JoinGraph build(const PlanPtr& root, const PlanRewriter& rewrite) && {
+    size_t num_spare = kMaxRelations - 1;
+    collect(root, num_spare);
+    for (const ExprPtr& condition : conditions_) add_condition(condition);
+    std::erase_if(graph_.classes, [](const KeyClass& key_class) { return key_class.members.empty(); });
+    measure_widths();
+    for (Relation& relation : graph_.relations) relation.plan = rewrite(relation.plan);
+    equate_within_relations();
+    for (size_t index = 0; index < graph_.relations.size(); ++index) estimate_relation(index);
+    for (size_t index = 0; index < graph_.classes.size(); ++index) estimate_class(index);
+    for (JoinCondition& condition : graph_.conditions) {
+      condition.selectivity = selectivity({condition.expr}, [&](ColumnId id) { return column(id); });
+      connect(condition.relations);
+    }
+    for (size_t index = 0; index < graph_.relations.size(); ++index) correct_for_composite_keys(index);
+    return std::move(graph_);
+  }
+
+ private:
+  void collect(const PlanPtr& plan, size_t& num_spare) {
+    if (num_spare == 0 || !is_reorderable(*plan)) {
+      add_relation(plan, plan->output);
+    } else if (const auto* filter = plan->as<Filter>()) {
+      collect(plan->input(), num_spare);
+      for (const ExprPtr& term : conjuncts(filter->predicate))
+        (term->can_fail ? graph_.last_filters : conditions_).push_back(term);
+    } else {
+      const Join& join = *plan->as<Join>();
+      collect(join.left(), --num_spare);
+      if (join.type != JoinType::kInner) return add_attachment(join);
+      collect(join.right(), num_spare);
+      append(conditions_, join.conditions);
+    }
+  }
+
+  Relation& add_relation(const PlanPtr& plan, const Schema& columns) {
+    for (const Column& column : columns) owners_[column.id] = graph_.relations.size();
+    return graph_.relations.emplace_back(Relation{.plan = plan});
+  }
+
+  void add_attachment(const Join& join) {
+    const size_t index = graph_.relations.size();
+    Relation& relation = add_relation(join.right(), join.right()->output);
+    if (join.type == JoinType::kMark) owners_[join.mark.id] = index;
+    relation.attachment = &join;
+    join.for_each_expression([&](const ExprPtr& expr) { relation.required |= relations_of(*expr) & ~bit(index); });
+    // One that reads nothing still needs a set to be attached to.
+    if (relation.required == 0) relation.required = bit(0);
+    graph_.attachments |= bit(index);
+  }
+
+  RelationSet relations_of(const Expr& expr) const {
+    RelationSet relations = 0;
+    for (const ColumnId id : columns_of(expr)) relations |= bit(owners_.at(id));
+    return relations;
+  }
+
+  /// The one relation that the operand reads, unless that is an attachment.
+  std::optional<size_t> sole_relation(const Expr& operand) const {
+    const RelationSet relations = relations_of(operand);
+    if (!std::has_single_bit(relations) || (relations & graph_.attachments) != 0) return std::nullopt;
+    return std::countr_zero(relations);
+  }
+
+  size_t class_of(const ExprPtr& operand, size_t relation) {
+    for (size_t index = 0; index < graph_.classes.size(); ++index) {
+      const KeyClass& key_class = graph_.classes[index];
+      const auto is_operand = [&](const KeyClass::Member& member) { return same_expr(*member.expr, *operand); };
+      if (key_class.equality == Role::kEqual &&
+          std::any_of(key_class.members.begin(), key_class.members.end(), is_operand))
+        return index;
+    }
+    graph_.classes.push_back({.members = {{relation, operand}}});
+    return graph_.classes.size() - 1;
+  }
+
+  void add_condition(const ExprPtr& condition) {
+    const Role role = condition->role();
+    const bool is_equality = role == Role::kEqual || role == Role::kNotDistinct;
+    const std::optional<size_t> left = is_equality ? sole_relation(*condition->args[0]) : std::nullopt;
+    const std::optional<size_t> right = is_equality ? sole_relation(*condition->args[1]) : std::nullopt;
+    if (!left || !right || left == right) {
+      const RelationSet relations = relations_of(*condition);
+      graph_.conditions.push_back({condition, relations != 0 ? relations : bit(0)});
+    } else if (role == Role::kNotDistinct) {
+      graph_.classes.push_back(
+          {.members = {{*left, condition->args[0]}, {*right, condition->args[1]}}, .equality = role});
+    } else {
+      const size_t first = class_of(condition->args[0], *left);
+      const size_t second = class_of(condition->args[1], *right);
+      if (first == second) return;
+      for (KeyClass::Member& member : std::exchange(graph_.classes[second].members, {})) {
+        graph_.classes[first].members.push_back(std::move(member));
+      }
+    }
+  }
+
+  void measure_widths() {
+    for (const JoinCondition& condition : graph_.conditions) collect_columns(*condition.expr, needed_);
+    for (const ExprPtr& filter : graph_.last_filters) collect_columns(*filter, needed_);
+    for (const Relation& relation : graph_.relations) {
+      if (relation.attachment == nullptr) continue;
+      for (const ExprPtr& residual : split_conditions(*relation.attachment).residual)
+        collect_columns(*residual, needed_);
+    }
+    for (Relation& relation : graph_.relations) {
+      for (const Column& column : relation.plan->output)
+        relation.width += needed_.contains(column.id) ? width_of(column.type) : 0;
+    }
+    for (const ExprPtr& condition : conditions_) collect_columns(*condition, needed_);
+    for (const Relation& relation : graph_.relations) {
+      if (relation.attachment != nullptr) needed_.merge(relation.attachment->columns_read());
+    }
+  }
+
+  /// Leaves each class one member for a relation.
+  void equate_within_relations() {
+    for (KeyClass& key_class : graph_.classes) {
+      std::map<size_t, ExprPtr> firsts;
+      std::erase_if(key_class.members, [&](const KeyClass::Member& member) {
+        const auto [first, is_first] = firsts.emplace(member.relation, member.expr);
+        if (is_first) return false;
+        const ExprPtr equality = context_.factory.call(Role::kEqual, {first->second, member.expr});
+        if (equality->can_fail) {
+          graph_.last_filters.push_back(equality);
+        } else {
+          graph_.conditions.push_back({equality, bit(member.relation)});
+        }
+        return true;
+      });
+    }
+  }
+
+  ColumnEstimate column(ColumnId id) const {
+    const PlanPtr& plan = graph_.relations[owners_.at(id)].plan;
+    return has_column(plan->output, id) ? estimator_.column(plan, id) : ColumnEstimate{.distinct = 2, .domain = 2};
+  }
+
+  void connect(RelationSet relations) {
+    for (size_t index = 0; index < graph_.relations.size(); ++index) {
+      if ((relations & bit(index)) != 0) graph_.relations[index].neighbours |= relations & ~bit(index);
+    }
+  }
+
+  void estimate_relation(size_t index) {
+    Relation& relation = graph_.relations[index];
+    relation.rows = estimator_.rows(relation.plan);
+    relation.work = work_of(relation.plan, estimator_);
+    if (relation.attachment == nullptr) return;
+    Join join = *relation.attachment;
+    join.inputs[1] = relation.plan;
+    // The estimate against one relation is not blurred by the joins that happen to lie below.
+    const Relation& first_required = graph_.relations[std::countr_zero(relation.required)];
+    if (std::has_single_bit(relation.required) && first_required.attachment == nullptr)
+      join.inputs[0] = first_required.plan;
+    relation.fanout = estimator_.fanout(join);
+    connect(relation.required | bit(index));
+    if (join.membership) join.conditions.push_back(join.membership);
+    for (const JoinKey& key : split_conditions(join).keys) {
+      if (const std::optional<size_t> other = sole_relation(*key.left)) {
+        const size_t key_class = class_of(key.left, *other);
+        graph_.classes[key_class].members.push_back({index, key.right});
+      }
+    }
+  }
+
+  void estimate_class(size_t index) {
+    KeyClass& key_class = graph_.classes[index];
+    const ColumnEstimate* smallest = nullptr;
+    for (KeyClass::Member& member : key_class.members) {
+      Relation& relation = graph_.relations[member.relation];
+      member.estimate = estimator_.expression(relation.plan, *member.expr);
+      key_class.relations |= bit(member.relation);
+      relation.classes |= bit(index);
+      if (member.expr->is_column() && reaches_scan(*relation.plan, member.expr->column.id))
+        relation.filterable |= bit(index);
+      if (relation.attachment == nullptr && (smallest == nullptr || member.estimate.domain < smallest->domain)) {
+        smallest = &member.estimate;
+      }
+    }
+    key_class.domain = smallest->domain;
+    key_class.is_dense = key_class.members.front().expr->type.is_stored_as_integer() &&
+                         (!smallest->range || smallest->range->max - smallest->range->min < 64 * smallest->domain);
+    for (KeyClass::Member& member : key_class.members) member.divisor = key_divisor(member.estimate, *smallest);
+    connect(key_class.relations & ~graph_.attachments);
+  }
+
+  void correct_for_composite_keys(size_t index) {
+    auto& corrections = graph_.corrections.emplace_back();
+    for (size_t earlier = 0; earlier < index; ++earlier) {
+      const RelationSet pair = bit(earlier) | bit(index);
+      if ((pair & graph_.attachments) != 0 ||
+          std::popcount(graph_.relations[earlier].classes & graph_.relations[index].classes) < 2)
+        continue;
+      double product = 1;
+      double largest = 1;
+      for (const KeyClass& key_class : graph_.classes) {
+        if (!is_subset(pair, key_class.relations)) continue;
+        double divisor = 1;
+        for (const KeyClass::Member& member : key_class.members) {
+          if ((bit(member.relation) & pair) != 0) divisor = std::max(divisor, member.divisor);
+        }
+        product = std::min(product * divisor, 1e100);
+        largest = std::max(largest, divisor);
+      }
+      const double smaller = std::min(estimator_.table_rows(graph_.relations[earlier].plan),
+                                      estimator_.table_rows(graph_.relations[index].plan));
+      corrections.emplace_back(earlier, product / composite_divisor(product, largest, smaller));
+    }
+  }
+
+  ColumnSet& needed_;
+  const RuleContext& context_;
+  Estimator& estimator_;
+  JoinGraph graph_;
+  Exprs conditions_;
+  std::unordered_map<ColumnId, size_t> owners_;
+};
+
+}  // namespace
+
+double JoinGraph::rows(RelationSet set) const {
+  if (std::has_single_bit(set)) return relations[std::countr_zero(set)].rows;
+  long double rows = 1;  // A product over 64 tables can pass the range of a double.
+  for (RelationSet rest = set; rest != 0; rest &= rest - 1) {
+    const size_t index = std::countr_zero(rest);
+    double correction = 1;
+    for (const auto& [other, factor] : corrections[index]) {
+      if ((set & bit(other)) != 0) correction = std::max(correction, factor);
+    }
+    rows *= correction * (relations[index].attachment != nullptr ? relations[index].fanout : relations[index].rows);
+  }
+  const RelationSet inner = set & ~attachments;
+  for (const KeyClass& key_class : classes) {
+    if (std::popcount(key_class.relations & inner) < 2) continue;
+    double smallest = HUGE_VAL;
+    for (const KeyClass::Member& member : key_class.members) {
+      if ((inner & bit(member.relation)) == 0) continue;
+      rows /= member.divisor;
+      smallest = std::min(smallest, member.divisor);
+    }
+    rows *= smallest;
+  }
+  for (const JoinCondition& condition : conditions) {
+    if (is_subset(condition.relations, set)) rows *= condition.selectivity;
+  }
+  return static_cast<double>(std::clamp<long double>(rows, 1, 1e100L));
+}
+
+bool is_reorderable(const PlanNode& node) {
+  if (any_expression(node, [](const Expr& expr) { return expr.is_volatile; })) return false;
+  if (node.as<Filter>()) return is_reorderable(*node.input());
+  const auto* join = node.as<Join>();
+  if (join == nullptr || join->type == JoinType::kInner) return join != nullptr;
+  // An attachment may move below joins that drop the rows for which its conditions would fail.
+  return (only_tests_existence(join->type) || join->type == JoinType::kLeft) &&
+         !any_expression(node, [](const Expr& expr) { return !can_only_overflow(expr); });
+}
+
+JoinGraph make_join_graph(const PlanPtr& root, ColumnSet& needed, const PlanRewriter& rewrite,
+                          const RuleContext& context) {
+  return GraphBuilder(needed, context).build(root, rewrite);
+}
+
+}  // namespace quern::optimizer

@@ -1,0 +1,33 @@
+// optimizer/properties.h: facts about plans that hold whatever the data. False always means "not known".
+#pragma once
+
+#include "quern/optimizer/plans.h"
+
+namespace quern::optimizer {
+
+/// Whether no two rows agree in all of `columns`. For no columns: whether there is at most one row.
+bool is_unique_on(const PlanNode& plan, const ColumnSet& columns);
+bool has_exactly_one_row(const PlanNode& plan);
+/// Whether no left row can match two right rows.
+bool matches_at_most_once(const Join& join);
+/// Whether a second run costs no more than the first, and gives the same rows.
+bool is_repeatable(const PlanNode& plan);
+
+/// Whether it has a row even for no input.
+bool has_empty_grouping_set(const Aggregate& aggregate);
+/// The key columns that no grouping set replaces by NULL.
+ColumnSet keys_in_every_set(const Aggregate& aggregate);
+/// The columns that a window is partitioned by.
+ColumnSet partition_columns(const Window& window);
+
+JoinConditions split_conditions(const Join& join);
+/// Whether a join gives only rows of its left side, at most once each: semi, anti and mark joins.
+bool only_tests_existence(JoinType type);
+/// Whether the side's unmatched rows are in the result, or decide it. Side 0 is the left.
+bool keeps_unmatched(JoinType type, size_t side);
+/// Whether NULLs may stand in for the side's columns.
+bool pads_with_nulls(JoinType type, size_t side);
+/// The type that gives the same rows with the sides swapped.
+std::optional<JoinType> flipped(JoinType type);
+
+}  // namespace quern::optimizer
