@@ -74,6 +74,23 @@ TableSourcePtr optimizer_rules(const std::string& name, Args, const StatementCon
   return table_of(name, {{"name", TypeId::kVarchar}}, rows, context);
 }
 
+TableSourcePtr functions(const std::string& name, Args, const StatementContext& context) {
+  constexpr std::string_view kKindNames[] = {"scalar", "aggregate", "window"};
+  const Type texts = Type::list(TypeId::kVarchar);
+  ValueRows rows;
+  for (const FunctionEntry& entry : context.connection().engine->functions.entries()) {
+    std::vector<Value> aliases;
+    for (const std::string& alias : entry.aliases) aliases.push_back(text(alias));
+    rows.push_back({text(entry.name), Value::nested(texts, std::move(aliases)),
+                    text(kKindNames[static_cast<size_t>(entry.kind())]), text(entry.family), text(entry.doc.summary),
+                    text(entry.doc.example), text(entry.doc.result)});
+  }
+  std::vector<Field> fields = {{"name", TypeId::kVarchar}, {"aliases", texts}};
+  for (const char* column : {"kind", "family", "summary", "example", "result"})
+    fields.push_back({column, TypeId::kVarchar});
+  return table_of(name, std::move(fields), rows, context);
+}
+
 void for_each_entry(const StatementContext& context,
                     const std::function<void(const Value& catalog_name, const CatalogEntry&)>& visit) {
   for (const CatalogEntryPtr& entry : context.connection().engine->catalog.entries()) visit(text("memory"), *entry);
@@ -142,6 +159,7 @@ constexpr BuiltinTable kTables[] = {
     {"generate_series", 1, 3, series},
     {"glob", 1, 1, glob},
     {"quern_columns", 0, 0, columns},
+    {"quern_functions", 0, 0, functions},
     {"quern_objects", 0, 0, objects},
     {"quern_optimizer_rules", 0, 0, optimizer_rules},
     {"quern_settings", 0, 0, settings},
