@@ -53,10 +53,17 @@ std::vector<ExprPtr> bind_with_lambdas(const sql::Expr& call, const ExpressionBi
   std::vector<ExprPtr> args;
   args.reserve(call.args.size());
   for (const sql::ExprPtr& arg : call.args) args.push_back(is_lambda(arg) ? nullptr : binder.bind(*arg));
-  const std::vector<ExprPtr> values = args;
   for (size_t i = 0; i < args.size(); ++i) {
-    if (!args[i])
-      args[i] = bind_lambda(*call.args[i], binder.factory().lambda_parameters(call.text, values, i), binder);
+    if (!is_lambda(call.args[i])) continue;
+    // The types of the parameters may follow that of the body, as the state of list_reduce does.
+    constexpr int kMaxRounds = 3;
+    std::vector<Type> types;
+    for (int round = 0; round < kMaxRounds; ++round) {
+      std::vector<Type> next = binder.factory().lambda_parameters(call.text, args, i);
+      if (round > 0 && next == types) break;
+      types = std::move(next);
+      args[i] = bind_lambda(*call.args[i], types, binder);
+    }
   }
   return args;
 }

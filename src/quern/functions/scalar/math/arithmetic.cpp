@@ -134,6 +134,11 @@ struct Unary {
   double (*compute)(double);
 };
 
+double floored_remainder(double x, double y) {
+  const double remainder = std::fmod(x, y);
+  return remainder != 0 && (remainder < 0) != (y < 0) ? remainder + y : remainder;
+}
+
 struct BinaryFunction {
   std::string_view name;
   double (*compute)(double, double);
@@ -149,9 +154,7 @@ constexpr BinaryFunction kBinaryFunctions[] = {
     {"fdiv",
      [](double x, double y) { return std::floor(x / y); },
      {"The quotient, rounded down.", "fdiv(-5, 2)", "-3.0"}},
-    {"fmod",
-     [](double x, double y) { return x - y * std::floor(x / y); },
-     {"The remainder, with the sign of the divisor.", "fmod(-5, 3)", "1.0"}},
+    {"fmod", floored_remainder, {"The remainder, with the sign of the divisor.", "fmod(-5, 3)", "1.0"}},
 };
 
 struct Binary {
@@ -222,8 +225,9 @@ struct Binomial {
 struct BitCount {
   static constexpr FunctionDoc kDoc{"The number of set bits of an integer.", "bit_count(31)", "5"};
   template <typename T>
-  static int16_t call(T x) {
-    return static_cast<int16_t>(std::popcount(static_cast<std::make_unsigned_t<T>>(x)));
+  static auto call(T x) {
+    using Count = std::conditional_t<sizeof(T) == 16, int16_t, int8_t>;  // TINYINT does not hold 128.
+    return static_cast<Count>(std::popcount(static_cast<std::make_unsigned_t<T>>(x)));
   }
 };
 

@@ -167,7 +167,10 @@ VectorPtr contains_elements(const KernelInput& input) {
   const MutableVectorPtr result = Vector::flat(input.type(), input.size, input.pool);
   std::transform(found.begin(), found.end(), result->mutable_values<uint8_t>(),
                  [](uint32_t element) { return element != kNoRow; });
-  result->set_validity(intersect_validity(lists.validity(), needles->validity_buffer(), input.size, input.pool));
+  result->set_validity(lists.validity());
+  for (size_t row = 0; needles->validity() != nullptr && row < input.size; ++row) {
+    if (needles->is_null(row) && lists[row].size > 0) result->set_null(row, input.pool);  // As with IN.
+  }
   return result;
 }
 
@@ -185,7 +188,7 @@ ExprPtr bind_position(const CallRequest& request) {
 }
 
 ExprPtr bind_contains(const CallRequest& request) {
-  return bind_call(request, stateless_kernel<contains_elements>(kCannotFail), TypeId::kBoolean,
+  return bind_call(request, stateless_kernel<contains_elements>(kTakesNullsAndCannotFail), TypeId::kBoolean,
                    list_and_needle(request));
 }
 

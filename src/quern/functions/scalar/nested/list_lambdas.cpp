@@ -136,13 +136,20 @@ std::vector<Type> element_and_position(const std::vector<ExprPtr>& args, size_t 
   return {element_type(args, position), TypeId::kBigInt};
 }
 
+/// A decimal that a step widens would be widened by each, so it gets all the digits at once, or becomes a DOUBLE.
+Type widened_state(const Type& state, const Type& step) {
+  Type common = common_type(state, step).value_or(step);
+  if (common == state || common != TypeId::kDecimal || state != TypeId::kDecimal) return common;
+  return step.scale() > state.scale() ? TypeId::kDouble : Type::decimal(kMaxDecimalDigits, state.scale());
+}
+
 /// The state has a type that holds what starts it, an element, and the body's value if the lambda is already bound.
 std::vector<Type> state_element_and_position(const std::vector<ExprPtr>& args, size_t position) {
   const Type element = element_type(args, position);
   const ExprPtr initial = args.size() > 2 ? args[2] : nullptr;
   Type state = initial ? common_type({placeholder(element), initial}).value_or(initial->type) : element;
   if (initial && initial->type == TypeId::kVarchar) state = initial->type;
-  if (args[1]) state = common_type(state, args[1]->type).value_or(args[1]->type);
+  if (args[1]) state = widened_state(args[1]->parameters[0].type, args[1]->type);
   return {state, initial ? element : state, TypeId::kBigInt};
 }
 
@@ -179,9 +186,9 @@ ExprPtr bind_reduce(const CallRequest& request) {
   if (!list || !lambda) return nullptr;
   if (lambda->parameters.size() < 2) fail(ErrorCode::kBinder, "The lambda of list_reduce takes 2 or 3 parameters");
   const Type& state = lambda->parameters[0].type;
-  if (lambda->type == TypeId::kDecimal && state == TypeId::kDecimal && lambda->type.scale() > state.scale()) {
-    fail(ErrorCode::kBinder,
-         "Each step of this list_reduce adds decimal places. Cast the lambda's result to the type to keep");
+  if (widened_state(state, lambda->type) != state) {
+    fail(ErrorCode::kBinder, "A step of list_reduce turns {} into {}. Cast the lambda's result to the type to keep",
+         state.to_string(), lambda->type.to_string());
   }
   std::vector<ExprPtr> args = {request.factory.cast(list, Type::list(lambda->parameters[1].type)),
                                lambda_argument(request, state)};

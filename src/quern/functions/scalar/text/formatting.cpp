@@ -50,7 +50,8 @@ class FieldWriter {
       end = digits + wanted;
     }
     std::string prefix = sign(value < 0);
-    if (field_.is_alternate && base != 10) prefix += base == 8 ? std::string("0") : std::string{'0', field_.type};
+    if (field_.is_alternate && base != 10)
+      prefix += base == 8 ? std::string(value != 0 ? "0" : "") : std::string{'0', field_.type};
     write_number(prefix, digits, end);
   }
 

@@ -116,8 +116,8 @@ class ExtractAll final : public ScalarKernel, WithPattern {
       const int64_t group = args.bigint(2, row);
       if (group < 0) return true;
       if (group > std::min(compiled.num_groups(), Regex::kMaxGroups - 1)) {
-        input.fail_row(row, {ErrorCode::kInvalidInput, "No such group"});
-        return false;
+        if (compiled.find(text, 0, {})) input.fail_row(row, {ErrorCode::kInvalidInput, "No such group"});
+        return true;
       }
       const Groups found = groups(group);
       for_each_match(compiled, text, found, [&] {
@@ -135,19 +135,26 @@ class Split final : public ScalarKernel, WithPattern {
   VectorPtr apply(const KernelInput& input) override {
     const Arguments args(input);
     return lists_of_parts(input, args, [&](size_t row, Text text, TextColumnWriter& parts) {
-      size_t done = 0;
-      const Groups found = groups(0);
-      const auto add_part = [&] {
-        const size_t end = offset_in(text, found[0]);
-        if (found[0].empty() && (end == done || end == text.size())) return true;
-        parts.add_shared(text.substr(done, end - done));
-        done = end + found[0].size();
-        return true;
-      };
-      if (!args[1].is_null(row)) for_each_match(regex(args.text(1, row)), text, found, add_part);
-      parts.add_shared(text.substr(done));
+      if (args[1].is_null(row)) {
+        parts.add_shared(text);
+      } else if (!text.empty() || !args.text(1, row).empty()) {
+        split(text, regex(args.text(1, row)), parts);
+      }
       return true;
     });
+  }
+
+ private:
+  /// An empty match parts off one character.
+  static void split(Text text, const Regex& separator, TextColumnWriter& parts) {
+    size_t done = 0;
+    for (Text match; done < text.size() && separator.find(text, done, {&match, 1});) {
+      const size_t end = std::max(offset_in(text, match), match.empty() ? done + character_size(text[done]) : 0);
+      if (end == text.size()) break;
+      parts.add_shared(text.substr(done, end - done));
+      done = end + match.size();
+    }
+    parts.add_shared(text.substr(done));
   }
 };
 

@@ -1,0 +1,51 @@
+"""Writes the tables of docs/functions.md from quern_functions(). Run `PYTHONPATH=tests python3 -m functions.reference`."""
+
+import json
+from dataclasses import dataclass
+
+from support.shell import ROOT, Shell
+
+PAGE = ROOT / "docs" / "functions.md"
+MARKER = "<!-- The rest is generated from the definitions: PYTHONPATH=tests python3 -m functions.reference -->\n"
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    aliases: list[str]
+    family: str
+    summary: str
+    example: str
+    result: str
+
+
+def read_functions(shell: Shell) -> list[Function]:
+    rows = shell.rows("SELECT json_array(name, aliases, family, summary, example, result) FROM quern_functions()")
+    return [Function(*json.loads(row[0] or "")) for row in rows]
+
+
+def _code(text: str) -> str:
+    return f"`{text}`" if text else ""
+
+
+def _table_row(function: Function) -> str:
+    names = ", ".join(map(_code, [function.name, *function.aliases]))
+    cells = (names, function.summary, _code(function.example), _code(function.result))
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+
+
+def render(functions: list[Function]) -> str:
+    """The page as it stands up to the marker, then a table for each family."""
+    families: dict[str, list[Function]] = {}
+    for function in functions:
+        families.setdefault(function.family, []).append(function)
+    links = " · ".join(f"[{family}](#{family.lower().replace(',', '').replace(' ', '-')})" for family in families)
+    page = f"{PAGE.read_text().partition(MARKER)[0]}{MARKER}\n## Families\n\n{links}\n"
+    for family, members in families.items():
+        page += f"\n### {family}\n\n| Name | Meaning | Example | Result |\n|---|---|---|---|\n"
+        page += "".join(map(_table_row, members))
+    return page
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(read_functions(Shell(ROOT))))

@@ -1,0 +1,23 @@
+"""Every function has a summary and an example that gives its result, and the reference page shows them."""
+
+from functions.reference import PAGE, read_functions, render
+
+
+def test_every_function_is_described(quern):
+    assert [each.name for each in read_functions(quern) if not (each.family and each.summary and each.example)] == []
+
+
+def test_examples_give_their_results(quern):
+    functions = read_functions(quern)
+    script = "SET TimeZone = 'UTC';\n" + "".join(f"SELECT {each.example};\nSELECT 'end';\n" for each in functions)
+    rows = iter(quern.rows(script))
+    wrong = {}
+    for function in functions:
+        answer = ", ".join("NULL" if row[-1] is None else row[-1] for row in iter(rows.__next__, ("end",)))
+        if function.result not in ("", answer):
+            wrong[function.example] = f"{answer}, not {function.result}"
+    assert wrong == {}
+
+
+def test_the_page_is_current(quern):
+    assert PAGE.read_text() == render(read_functions(quern)), "run: PYTHONPATH=tests python3 -m functions.reference"
