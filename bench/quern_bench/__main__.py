@@ -38,7 +38,7 @@ def positive_integer(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
-    add("suite", choices=("tpch", "tpcds"))
+    add("suite", choices=("tpch", "tpcds"), help="for single functions, see `scripts/bench functions --help`")
     add("-s", "--scale", type=float, default=1, help="scale factor (default: 1)")
     add("-w", "--writer", choices=WRITERS, default="generator", help="who writes the Parquet files")
     add("--codec", choices=CODECS, default="snappy")
@@ -110,6 +110,10 @@ def print_scaling(benchmark: Benchmark, parallel: dict[int, Measurement], setup:
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["functions"]:
+        from quern_bench import functions  # It imports DuckDB, which the other suites keep out of this process.
+
+        return functions.main(sys.argv[2:])
     options = parse_options()
     has_quern = "quern" in options.engines
     if has_quern and not options.quern.is_file():

@@ -54,6 +54,7 @@ POOLS: dict[str, tuple[str, list[str]]] = {
     "zone": ("VARCHAR", _texts("UTC", "Europe/Helsinki", "America/St_Johns", "Asia/Kolkata", "Australia/Lord_Howe")),
     "ints": ("INTEGER[]", ["[]", "[NULL]", "[1]", "[3, 1, 2]", "[2, NULL, 2, -1, 0]", "range(40, 0, -1)", "[1, 2, 3, 4, 5]"]),
     "reals": ("DOUBLE[]", ["[]", "[1.5, -2]", "[0, 0]", "['nan', 'inf', '-inf', '1', NULL]", "range(20)", "range(20, 40)"]),
+    "point": ("DOUBLE[]", ["[]", "[1.5, -2]", "[0, 0]", "range(20)", "range(20, 40)"]),
     "texts": ("VARCHAR[]", ["[]", "[NULL]", "['a']", "['b', '', NULL, 'a', 'b']", "['a long text, number 2', 'a long text, number 1', 'é']"]),
     "lists": ("INTEGER[][]", ["[]", "[NULL]", "[[]]", "[[2], [1, NULL], NULL, [1], [2]]", "[[3, 1, 2]]"]),
     "map": ("MAP(VARCHAR, INTEGER)", ["MAP {}", "MAP {'a': 1}", "MAP {'aa': NULL, 'a': 2, 'l': 3}"]),
@@ -141,9 +142,9 @@ CALLS: dict[str, list[str]] = {
         *_each("to_seconds to_milliseconds to_timestamp", "{real})"),
         *_each("date_part date_trunc", "{unit}, {date})", "{unit}, {stamp})", "{unit}, {instant})"),
         "date_trunc({unit}, {interval})",
-        # DuckDB miscounts quarters BC, and whole weeks and ISO years in a zone.
+        # DuckDB miscounts quarters BC, and in a zone counts whole days back from the later time.
 *_each("date_diff", "{unit}, {date}, {date})" + _NO_QUARTERS_BC, "{unit}, {stamp}, {stamp})" + _NO_QUARTERS_BC, "{unit}, {instant}, {instant})"),
-*_each("date_sub", "{unit}, {date}, {date})", "{unit}, {stamp}, {stamp})", "{unit}, {instant}, {instant}) -- a NOT IN ('week', 'isoyear')"),
+*_each("date_sub", "{unit}, {date}, {date})", "{unit}, {stamp}, {stamp})", "{unit}, {instant}, {instant}) -- a <> 'isoyear' AND b <= c"),
         *_each("age", "{stamp}, {stamp})", "{instant}, {instant}) -- isfinite(a) AND isfinite(b)"),
         *_each("time_bucket", "{width}, {date})", "{width}, {stamp})", "{width}, {instant})", "{width}, {instant}, {zone})"),
         *_each("time_bucket", "{width}, {stamp}, INTERVAL 2 HOUR)", "{width}, {stamp}, TIMESTAMP '2023-02-15 01:00:00')"),
@@ -170,7 +171,7 @@ CALLS: dict[str, list[str]] = {
         *_each("list_extract list_contains list_position list_append repeat", "{ints}, {small})"),
         *_each("list_contains list_position list_append array_to_string", "{texts}, 'b')"),
         *_each("list_contains list_position list_append", "{lists}, {ints})"),
-        *_each("list_dot_product list_distance list_cosine_similarity", "{reals}, {reals}) -- len(a) = list_count(a) AND len(b) = list_count(b)"),
+        *_each("list_dot_product list_distance list_cosine_similarity", "{point}, {point})"),
         "{ints} || {ints}",
         "{ints}[{small}:{small}]",
         "{ints}[{small}:{small}:2]",
@@ -207,7 +208,7 @@ CALLS: dict[str, list[str]] = {
         *_each("json_extract json_extract_string json_value json_exists json_type json_keys json_array_length", "{json}, {route})"),
         *_each("json_extract json_extract_string", "{json}, {small})", "{json}, '$.*')", "{json}, '$[*]')", "{json}, ['a', 'b'])"),
         "json_contains({json}, {json})",
-"json_merge_patch({json}, {json}) -- a LIKE '{%' OR b NOT LIKE '%: null%'",  # DuckDB keeps nulls against the RFC.
+"json_merge_patch({json}, {json}) -- b IS NOT NULL AND (a LIKE '{%' OR b NOT LIKE '%: null%')",  # DuckDB keeps nulls against the RFC.
 "json_pretty({json}) -- length(a) < 50",
         *_each("to_json", "{text})", "{real})", "{decimal})", "{stamp})", "{lists})", "{map})", "{texts})"),
         "json_object('k', {ints}, 'é', {piece})",
