@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "quern/base/text.h"
+#include "quern/expr/time/time_format.h"
 #include "quern/functions/scalar/families.h"
 #include "quern/functions/scalar/row_access.h"
-#include "quern/functions/scalar/time/time_format.h"
 #include "quern/functions/scalar/time/wall_clock.h"
 
 namespace quern::scalar {

@@ -2,9 +2,9 @@
 // as if in UTC; the second is read in the session's zone.
 #pragma once
 
+#include "quern/expr/time/date_parts.h"
 #include "quern/expr/time_arithmetic.h"
 #include "quern/functions/scalar/family.h"
-#include "quern/functions/scalar/time/date_parts.h"
 
 namespace quern::scalar {
 

@@ -1,4 +1,4 @@
-// functions/scalar/time/time_format.h: a strftime format, compiled once, that writes and reads dates and times.
+// expr/time/time_format.h: a strftime format, compiled once, that writes and reads dates and times.
 //
 // Names are English. Reading is strict where a guess could change a value: %Y needs four digits.
 #pragma once
@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace quern::scalar {
+namespace quern {
 
 /// What a clock and a calendar on the wall show.
 struct WallTime {
@@ -50,4 +50,4 @@ class TimeFormat {
   size_t num_zones_ = 0;
 };
 
-}  // namespace quern::scalar
+}  // namespace quern

@@ -1,4 +1,4 @@
-// functions/scalar/time/date_parts.h: the parts of a date or time that functions name, and the calendar behind them.
+// expr/time/date_parts.h: the parts of a date or time that functions name, and the calendar behind them.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 #include "quern/vector/calendar.h"
 
-namespace quern::scalar {
+namespace quern {
 
 inline constexpr int64_t kNanosPerMicro = 1000;
 inline constexpr int64_t kNanosPerSecond = kMicrosPerSecond * kNanosPerMicro;
@@ -97,4 +97,4 @@ constexpr int64_t start_of_iso_year(int32_t year) {
   return fourth - floor_mod<int64_t>(fourth + 3, 7);
 }
 
-}  // namespace quern::scalar
+}  // namespace quern

@@ -1,4 +1,4 @@
-#include "quern/functions/scalar/time/date_parts.h"
+#include "quern/expr/time/date_parts.h"
 
 #include <string>
 #include <vector>
@@ -6,7 +6,7 @@
 #include "quern/base/error.h"
 #include "quern/base/text.h"
 
-namespace quern::scalar {
+namespace quern {
 namespace {
 
 using enum DatePart;
@@ -99,4 +99,4 @@ UnitLength unit_length(DatePart part) {
   }
 }
 
-}  // namespace quern::scalar
+}  // namespace quern

@@ -1,14 +1,14 @@
-#include "quern/functions/scalar/time/time_format.h"
+#include "quern/expr/time/time_format.h"
 
 #include <algorithm>
 #include <span>
 
 #include "quern/base/error.h"
 #include "quern/base/text.h"
-#include "quern/functions/scalar/time/date_parts.h"
+#include "quern/expr/time/date_parts.h"
 #include "quern/vector/value_text.h"
 
-namespace quern::scalar {
+namespace quern {
 namespace {
 
 constexpr std::string_view kSpecifiers = "aAbBdefgGhHIjmMnpSuUVwWyYzZ";
@@ -403,4 +403,4 @@ std::optional<WallTime> TimeFormat::read(std::string_view text) const {
   return reader.finish();
 }
 
-}  // namespace quern::scalar
+}  // namespace quern
