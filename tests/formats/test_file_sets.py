@@ -10,7 +10,7 @@ import pytest
 
 @pytest.fixture
 def write(quern):
-    def write(name, **columns):
+    def write(name, /, **columns):
         path = quern.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         pq.write_table(pa.table(columns), path)

@@ -27,7 +27,7 @@ int whole_digits(const Type& type) {
 std::optional<Type> wider_integer(const Type& left, const Type& right) {
   if (left.is_unsigned() == right.is_unsigned()) return width_of(left) > width_of(right) ? left : right;
   const auto signed_width = [](const Type& type) { return width_of(type) * (type.is_unsigned() ? 2 : 1); };
-  for (const Type type : {TypeId::kSmallInt, TypeId::kInteger, TypeId::kBigInt, TypeId::kHugeInt}) {
+  for (const TypeId type : {TypeId::kSmallInt, TypeId::kInteger, TypeId::kBigInt, TypeId::kHugeInt}) {
     if (width_of(type) >= std::max(signed_width(left), signed_width(right))) return type;
   }
   return std::nullopt;
