@@ -231,6 +231,15 @@ class Grammar:
                 )
             node = sql(node, f" {join} JOIN ", right, " ON ", condition)
             columns = columns if join in ("SEMI", "ANTI") else columns + added
+        if self.chance(0.08):
+            alias = self.name()
+            node = sql(
+                node,
+                ", unnest(",
+                self.expression(replace(scope, columns=columns, depth=0), "INTEGER[]"),
+                f") {alias}(c0)",
+            )
+            columns = [*columns, (f"{alias}.c0", "INTEGER")]
         scope = replace(scope, columns=columns)
         terms = [optional(" AND ", self.equality(columns, scope.outer))] if scope.outer and self.chance(0.7) else []
         if self.chance(0.5):
@@ -322,12 +331,41 @@ class Grammar:
         hint = self.random.choice(["", "MATERIALIZED "])
         return sql(f"WITH {name} AS {hint}(", definition, ") SELECT * FROM (", body, ")")
 
+    def first_rows_query(self, scope: Scope, types: list[str]) -> Node:
+        names = ", ".join(f"c{i}" for i in range(len(types)))
+        ending = self.random.choice(["<= 2", "= 1", "> 1"])
+        inner = self.plain_query(scope, types)
+        if self.chance(0.4):
+            return Node(["SELECT * FROM (SELECT DISTINCT ON (c0) * FROM (", inner, f") ORDER BY {names})"], [inner])
+        return Node(
+            ["SELECT * FROM (", inner, f") QUALIFY row_number() OVER (PARTITION BY c0 ORDER BY {names}) {ending}"],
+            [inner],
+        )
+
+    def recursive_query(self, scope: Scope, types: list[str]) -> Node:
+        name = self.name()
+        scope = replace(scope, depth=0)
+        inside = replace(scope, columns=[(f"{name}.c{i}", kind) for i, kind in enumerate(types)])
+        names = ", ".join(f"c{i}" for i in range(len(types)))
+        step = listed([self.expression(inside, kind) for kind in types])
+        return sql(
+            f"SELECT {names} FROM (WITH RECURSIVE {name} AS (SELECT *, 0 AS round FROM (",
+            self.plain_query(scope, types),
+            f") {self.random.choice(['UNION', 'UNION ALL'])} SELECT ",
+            step,
+            f", round + 1 FROM {name} WHERE round < 2) FROM {name})",
+        )
+
     def query(self, scope: Scope, types: list[str]) -> Node:
         shapes: list[Callable[[Scope, list[str]], Node]] = (
             [self.plain_query] * 5 + [self.grouped_query] * 3 + [self.window_query]
         )
         if scope.depth > 0:
-            shapes += [self.set_query, self.with_query]
+            shapes += [
+                self.set_query,
+                self.with_query,
+                self.random.choice([self.first_rows_query, self.recursive_query]),
+            ]
         node = self.random.choice(shapes)(scope, types)
         if self.chance(0.15):
             order = self.random.choice(["", " DESC", " NULLS FIRST"])

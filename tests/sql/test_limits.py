@@ -52,6 +52,8 @@ REFUSED = {
     "joins": (join_chain(2000), "levels deep"),
     "doubling_between": (f"SELECT {nest('({} BETWEEN true AND true)', 'a > 0', 60)} FROM t", "grows past"),
     "doubling_in": (f"SELECT {nest('({} IN (a > 1, a > 2))', 'a > 0', 60)} FROM t", "grows past"),
+    "doubling_type": (alias_chain(60, "({0}, {0})"), "fields in all"),
+    "deep_type": (alias_chain(1000, "[{}]"), "levels deep"),
     "doubling_nullif": (f"SELECT {nest('nullif({}, 0)', 'a', 60)} FROM t", "grows past"),
 }
 

@@ -114,6 +114,8 @@ Token Lexer::scan() {
   if (skip("?")) return {TokenKind::kParameter};
   if (!starts_word(first)) return scan_symbol();
   std::string word = ascii_lower(scan_word());
+  while (skip("$")) word += "$" + ascii_lower(scan_word());
+  if (peek() == '\'' && word == "n") return scan_quoted(TokenKind::kString, false);
   if (peek() == '\'' && word == "e") return scan_quoted(TokenKind::kString, true);
   if (peek() == '\'' && word == "x") return scan_quoted(TokenKind::kHexString, false);
   return {TokenKind::kWord, std::move(word)};

@@ -16,18 +16,26 @@ std::string_view aggregate_name(const sql::Expr& call) {
   return call.text;
 }
 
-/// percentile_cont(0.5) WITHIN GROUP (ORDER BY x) is quantile_cont(x, 0.5), where a negative fraction counts from the
-/// top.
+/// A fraction, or a list of them, as the quantile functions take it for a descending order: negative, and 1 for 0.
+ExprPtr from_the_top(const ExprPtr& fractions, const ExprFactory& factory) {
+  const auto mirrored = [](const Value& fraction) {
+    if (fraction.is_null()) return fraction;
+    return Value::from_double(TypeId::kDouble, fraction.as<double>() == 0 ? 1 : -fraction.as<double>());
+  };
+  if (fractions->type != TypeId::kList)
+    return make_constant(mirrored(factory.evaluate(factory.cast(fractions, TypeId::kDouble))));
+  const Value list = factory.evaluate(factory.cast(fractions, Type::list(TypeId::kDouble)));
+  std::vector<Value> elements = list.children();
+  for (Value& element : elements) element = mirrored(element);
+  return make_constant(list.is_null() ? list : Value::nested(list.type(), std::move(elements)));
+}
+
+/// percentile_cont(0.5) WITHIN GROUP (ORDER BY x) is quantile_cont(x, 0.5).
 void move_order_to_arguments(AggregateCall& call, const ExprFactory& factory) {
   if (call.order_by.size() != 1) fail(ErrorCode::kBinder, "WITHIN GROUP needs exactly one sort key here");
   const SortKey key = call.order_by[0];
   call.order_by.clear();
-  if (key.descending && !call.args.empty()) {
-    const Value fraction = factory.evaluate(factory.cast(call.args[0], TypeId::kDouble));
-    const bool is_top = !fraction.is_null() && fraction.as<double>() == 0;
-    call.args[0] =
-        is_top ? make_constant(Value::from_double(TypeId::kDouble, 1)) : factory.call("-", {make_constant(fraction)});
-  }
+  if (key.descending && !call.args.empty()) call.args[0] = from_the_top(call.args[0], factory);
   call.args.insert(call.args.begin(), key.expr);
 }
 

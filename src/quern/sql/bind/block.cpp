@@ -90,6 +90,7 @@ ExprPtr Block::add_window(std::vector<ExprPtr> partition_by, std::vector<SortKey
 }
 
 ExprPtr Block::add_unnest(ExprPtr list, size_t offset) {
+  if (list->type == TypeId::kNull) list = make_constant(Value::null(Type::list(TypeId::kNull)));
   for (const auto& [id, earlier] : deferred_) {
     if (earlier.kind == Kind::kUnnest && !list->is_volatile && same(earlier.expr, list))
       return make_column(earlier.column);
@@ -181,16 +182,32 @@ std::vector<ExprPtr> Block::take_pending(std::vector<ExprPtr>& terms) const {
   return pending;
 }
 
-bool Block::needs_stage(const Expr& expr) const {
+bool Block::needs_groups(const Expr& expr) const {
   const ColumnSet columns = closure(columns_of(expr));
   return std::any_of(columns.begin(), columns.end(),
-                     [&](ColumnId id) { return defines(id) && deferred_.at(id).kind < Kind::kSubquery; });
+                     [&](ColumnId id) { return defines(id) && deferred_.at(id).kind <= Kind::kWindow; });
 }
 
 ColumnSet Block::inputs_of(const Expr& expr) const {
   ColumnSet columns = closure(columns_of(expr));
   std::erase_if(columns, [&](ColumnId id) { return defines(id); });
   return columns;
+}
+
+/// The arguments of `expr`. In an AND or OR, which is flat, a run of terms that is a key is replaced by the key's
+/// column.
+std::vector<ExprPtr> Block::with_junction_keys(const Expr& expr) const {
+  std::vector<ExprPtr> args = expr.args;
+  if (expr.kind != ExprKind::kAnd && expr.kind != ExprKind::kOr) return args;
+  for (const auto& [column, key] : aggregate_.keys) {
+    if (key->kind != expr.kind) continue;
+    const auto run = std::search(args.begin(), args.end(), key->args.begin(), key->args.end(),
+                                 [](const ExprPtr& a, const ExprPtr& b) { return same(a, b); });
+    if (run == args.end()) continue;
+    *run = make_column(column);
+    args.erase(run + 1, run + std::ssize(key->args));
+  }
+  return args;
 }
 
 ExprPtr Block::over_keys(const ExprPtr& expr) const {
@@ -205,7 +222,7 @@ ExprPtr Block::over_keys(const ExprPtr& expr) const {
   }
   std::vector<ExprPtr> args;
   args.reserve(expr->args.size());
-  for (const ExprPtr& arg : expr->args) args.push_back(over_keys(arg));
+  for (const ExprPtr& arg : with_junction_keys(*expr)) args.push_back(over_keys(arg));
   return args == expr->args ? expr : with_args(expr, std::move(args));
 }
 
@@ -270,6 +287,9 @@ Node Block::prepared(Node node, PlanPtr plan, std::string_view clause) {
 
 PlanPtr Block::plan_aggregates(PlanPtr plan) {
   if (!aggregates()) return plan;
+  ColumnSet key_columns;
+  for (const Assignment& key : aggregate_.keys) collect_columns(*key.expr, key_columns);
+  plan = unnest(closure(std::move(key_columns)), std::move(plan), "GROUP BY");
   for (const Assignment& key : aggregate_.keys) prepare(key.expr, plan, "GROUP BY");
   Aggregate node = prepared(aggregate_, std::move(plan), "another aggregate");
   ungrouped_ = ids_of(node.input()->output);
@@ -290,16 +310,23 @@ PlanPtr Block::plan_windows(PlanPtr plan) {
 }
 
 PlanPtr Block::plan_unnests(PlanPtr plan) {
-  for (size_t level = 1;; ++level) {
-    Unnest unnest;
-    for (const auto& [id, deferred] : deferred_) {
-      if (deferred.kind == Kind::kUnnest && deferred.level == level)
-        unnest.lists.push_back({deferred.column, deferred.expr});
-    }
-    if (unnest.lists.empty()) return plan;
-    for (const Assignment& list : unnest.lists) deferred_.erase(list.column.id);
-    plan = state_.check_height(make_plan(prepared(std::move(unnest), std::move(plan), "unnest")));
+  ColumnSet columns;
+  for (const auto& [id, deferred] : deferred_) columns.insert(id);
+  return unnest(columns, std::move(plan), "unnest");
+}
+
+/// Plans the unnests among `columns`. Those of one level advance together.
+PlanPtr Block::unnest(const ColumnSet& columns, PlanPtr plan, std::string_view clause) {
+  std::map<size_t, Unnest> levels;
+  for (const auto& [id, deferred] : deferred_) {
+    if (deferred.kind == Kind::kUnnest && columns.contains(id))
+      levels[deferred.level].lists.push_back({deferred.column, deferred.expr});
   }
+  for (auto& [level, node] : levels) {
+    for (const Assignment& list : node.lists) deferred_.erase(list.column.id);
+    plan = state_.check_height(make_plan(prepared(std::move(node), std::move(plan), clause)));
+  }
+  return plan;
 }
 
 PlanPtr with_row_number(PlanPtr plan, std::vector<ExprPtr> partition_by, std::vector<SortKey> order_by,

@@ -43,8 +43,8 @@ class Block {
   bool is_pending(const Expr& expr) const;
   /// Moves the pending terms out.
   std::vector<ExprPtr> take_pending(std::vector<ExprPtr>& terms) const;
-  /// Whether it needs an aggregate, window or unnest.
-  bool needs_stage(const Expr& expr) const;
+  /// Whether it needs an aggregate or window.
+  bool needs_groups(const Expr& expr) const;
   /// Remembers where a column was written, in case it turns out not to be grouped.
   void note_use(ColumnId id, size_t offset) { uses_.try_emplace(id, offset); }
 
@@ -60,6 +60,10 @@ class Block {
   PlanPtr plan_aggregates(PlanPtr plan);
   PlanPtr plan_windows(PlanPtr plan);
   PlanPtr plan_unnests(PlanPtr plan);
+
+  /// The subqueries of GROUP BY by their text, so that one that is written again is the same key.
+  std::unordered_map<std::string, ExprPtr> key_subqueries;
+  bool is_binding_keys = false;
 
  private:
   enum class Kind : uint8_t { kAggregate, kWindow, kUnnest, kSubquery, kComputed };
@@ -77,6 +81,8 @@ class Block {
   ColumnSet closure(ColumnSet columns) const;
   void provide(const ColumnSet& columns, PlanPtr& plan, std::string_view clause);
   PlanPtr attach(Deferred deferred, PlanPtr plan, std::string_view clause);
+  PlanPtr unnest(const ColumnSet& columns, PlanPtr plan, std::string_view clause);
+  std::vector<ExprPtr> with_junction_keys(const Expr& expr) const;
   ExprPtr over_keys(const ExprPtr& expr) const;
   PlanPtr over_keys(const PlanPtr& plan) const;
   template <typename Node>

@@ -123,6 +123,21 @@ ExprPtr bind_nested_unnest(const sql::Expr& call, const ExpressionBinder& binder
   return columns[0].value;
 }
 
+ExprPtr bind_generate_subscripts(const sql::Expr& call, const ExpressionBinder& binder) {
+  require_arguments(call, 2);
+  if (evaluate_constant(*call.args[1], *binder.environment, "the dimension", TypeId::kBigInt) != Value::bigint(1)) {
+    fail(ErrorCode::kNotSupported, "generate_subscripts of a dimension other than 1 is not supported");
+  }
+  const ExprPtr length = binder.factory().call("array_length", {binder.bind(*call.args[0])});
+  return binder.block->add_unnest(binder.factory().call("generate_series", {make_constant(Value::bigint(1)), length}),
+                                  call.offset);
+}
+
+ExprPtr bind_split_to_table(const sql::Expr& call, const ExpressionBinder& binder) {
+  return binder.block->add_unnest(binder.factory().call("regexp_split_to_array", binder.bind_all(call.args)),
+                                  call.offset);
+}
+
 ExprPtr bind_catalog_name(const sql::Expr& call, const ExpressionBinder& /*binder*/) {
   require_arguments(call, 0);
   return make_constant(Value::varchar(call.text == "current_schema" ? "main" : "memory"));
@@ -140,6 +155,8 @@ constexpr std::pair<std::string_view, Rule> kSpecialCalls[] = {{"coalesce", bind
                                                                {"current_database", bind_catalog_name},
                                                                {"current_schema", bind_catalog_name},
                                                                {"current_setting", bind_current_setting},
+                                                               {"generate_subscripts", bind_generate_subscripts},
+                                                               {"regexp_split_to_table", bind_split_to_table},
                                                                {"grouping", bind_grouping},
                                                                {"grouping_id", bind_grouping},
 
@@ -192,7 +209,7 @@ std::vector<Variable> bind_unnest(const sql::Expr& call, const ExpressionBinder&
   if (call.args.empty() || call.call) fail(ErrorCode::kBinder, "unnest takes one list or struct");
   int64_t depth = unnest_depth(call, *binder.environment);
   ExprPtr value = binder.bind(*call.args[0]);
-  if (value->type == TypeId::kNull) value = make_constant(Value::null(Type::list(TypeId::kNull)));
+  if (value->type == TypeId::kNull) return {{"", binder.block->add_unnest(value, call.offset)}};
   if (value->type != TypeId::kList && value->type != TypeId::kStruct)
     fail(ErrorCode::kBinder, "unnest takes a list or struct, not {}", value->type.to_string());
   for (; depth > 0 && value->type == TypeId::kList; --depth) value = binder.block->add_unnest(value, call.offset);

@@ -9,6 +9,9 @@ namespace {
 
 using Kind = sql::ExprKind;
 
+constexpr int kMaxTypeDepth = 200;
+constexpr size_t kMaxTypeParts = 100'000;
+
 /// Operators that the factory knows by another name. A leading "!" negates the call.
 constexpr std::pair<std::string_view, std::string_view> kOperatorNames[] = {
     {"IS DISTINCT FROM", "is_distinct_from"},
@@ -181,6 +184,17 @@ auto rule_for(Kind kind) -> ExprPtr (*)(const sql::Expr&, const ExpressionBinder
   QUERN_UNREACHABLE();
 }
 
+/// Refuses a type that is too deep or too large. Each alias or CTE can wrap or double the type of the one before.
+size_t count_parts(const Type& type, int depth) {
+  if (depth > kMaxTypeDepth) fail(ErrorCode::kBinder, "the type is nested more than {} levels deep", kMaxTypeDepth);
+  size_t count = 1;
+  for (const Field& field : type.fields()) {
+    count += count_parts(field.type, depth + 1);
+    if (count > kMaxTypeParts) fail(ErrorCode::kBinder, "the type has more than {} fields in all", kMaxTypeParts);
+  }
+  return count;
+}
+
 Value evaluate(const sql::Expr& expr, const Environment& environment, std::string_view clause, const Type* type) {
   return at_place(expr.offset, [&] {
     StatementState& state = environment.state;
@@ -203,7 +217,9 @@ std::string_view comparison_name(std::string_view symbol) { return symbol == "!=
 ExprPtr ExpressionBinder::bind(const sql::Expr& expr) const {
   return at_place(expr.offset, [&] {
     const StatementState::Descent descent(state(), 1);
-    return rule_for(expr.kind)(expr, *this);
+    ExprPtr bound = rule_for(expr.kind)(expr, *this);
+    if (bound->type.is_nested() && expr.kind != Kind::kColumn) count_parts(bound->type, 0);
+    return bound;
   });
 }
 

@@ -48,9 +48,11 @@ class JoinBinder {
   /// `FROM t, t` is refused. Tables without a written name may share theirs.
   void check_table_names() const {
     const sql::TableRef& right = *join_.right;
-    if (!right.alias.empty() && left_.scope.has_table(right.alias)) {
-      fail_at(right.offset, "two tables are named \"{}\"; give one of them another alias", right.alias);
-    }
+    const auto* named = std::get_if<sql::NamedTable>(&right.source);
+    const bool is_bare_table = right.alias.empty() && named && !named->is_string && named->name.schema.empty();
+    const std::string& name = is_bare_table ? named->name.name : right.alias;
+    if (!name.empty() && left_.scope.has_table(name))
+      fail_at(right.offset, "two tables are named \"{}\"; give one of them another alias", name);
   }
 
   sql::Names common_names() const {
@@ -92,7 +94,8 @@ class JoinBinder {
       fail(ErrorCode::kNotSupported,
            "a RIGHT, FULL or ASOF join whose right side or subquery depends on its left side is not supported");
     }
-    if (join_.asof) return plan_asof();
+    // A row has a nearest match exactly if it has any.
+    if (join_.asof && join_.kind != Kind::kSemi && join_.kind != Kind::kAnti) return plan_asof();
     if (join.is_dependent && join_.kind == Kind::kInner && unnests_one_row(*right_.plan)) {
       above.insert(above.begin(), conditions_.begin(), conditions_.end());
       return block_.filter(right_.plan->with_input(left_.plan), make_and(std::move(above)), "JOIN");
@@ -135,8 +138,8 @@ class JoinBinder {
   }
 
   PlanPtr plan_asof() {
-    if (join_.kind != Kind::kInner && join_.kind != Kind::kLeft)
-      fail(ErrorCode::kNotSupported, "an ASOF join other than INNER or LEFT is not supported");
+    if (join_.kind == Kind::kRight || join_.kind == Kind::kFull)
+      fail(ErrorCode::kNotSupported, "a RIGHT or FULL ASOF join is not supported");
     AsOfJoin join;
     join.keeps_unmatched = join_.kind == Kind::kLeft;
     const auto reads_only = [&](const ExprPtr& expr, const Relation& side, const Relation& other) {

@@ -94,6 +94,28 @@ PlanPtr refuse_fractions(PlanPtr step, const Schema& columns, StatementState& st
   return project(step, values, Scope("", step->output).column_names(), state);
 }
 
+/// The rows after `offset`, as many as `percentage` of all rows.
+PlanPtr limit_by_percentage(const PlanPtr& input, double percentage, uint64_t offset, StatementState& state) {
+  const ExprFactory& factory = state.factory();
+  const auto* sort = input->as<Sort>();
+  PlanPtr plan = sort ? with_row_number(sort->input(), {}, sort->keys, state) : with_row_number(input, {}, {}, state);
+  const ExprPtr number = make_column(plan->output.back());
+  Block block(state);
+  const ExprPtr num_rows =
+      block.add_window({}, {}, {.call = {.function = factory.aggregate("count_star", {}).function}}, 0);
+  const ExprPtr taken =
+      factory.call(Role::kSubtract, {number, make_constant(Value::bigint(static_cast<int64_t>(offset)))});
+  const ExprPtr hundredfold =
+      factory.call(Role::kMultiply, {taken, make_constant(Value::from_double(TypeId::kDouble, 100))});
+  plan = make_filter(
+      block.plan_windows(plan),
+      factory.call(
+          Role::kLessEqual,
+          {hundredfold,
+           factory.call(Role::kMultiply, {num_rows, make_constant(Value::from_double(TypeId::kDouble, percentage))})}));
+  return make_project(make_limit(make_sort(plan, {{number}}), std::nullopt, offset), pass_on(input->output));
+}
+
 std::optional<uint64_t> bind_count(const sql::ExprPtr& expr, std::string_view clause, const Environment& environment) {
   if (!expr) return std::nullopt;
   const Value count = evaluate_constant(*expr, environment, clause, TypeId::kBigInt);
@@ -169,11 +191,17 @@ Schema with_aliases(Schema columns, const sql::Names& aliases, std::string_view 
   return columns;
 }
 
+double bind_percentage(const sql::Expr& expr, std::string_view clause, const Environment& environment) {
+  const Value value = evaluate_constant(expr, environment, clause, TypeId::kDouble);
+  if (!value.is_null() && value.as<double>() >= 0 && value.as<double>() <= 100) return value.as<double>();
+  fail_at(expr.offset, "{} needs a percentage from 0 to 100", clause);
+}
+
 PlanPtr bind_limit(const sql::Query& query, PlanPtr plan, const Environment& environment) {
-  if (query.limit_is_percent)
-    throw Error(ErrorCode::kNotSupported, "LIMIT with a percentage is not supported", query.limit->offset);
-  const std::optional<uint64_t> count = bind_count(query.limit, "LIMIT", environment);
   const uint64_t offset = bind_count(query.skip, "OFFSET", environment).value_or(0);
+  if (query.limit_is_percent)
+    return limit_by_percentage(plan, bind_percentage(*query.limit, "LIMIT", environment), offset, environment.state);
+  const std::optional<uint64_t> count = bind_count(query.limit, "LIMIT", environment);
   return count || offset > 0 ? make_limit(std::move(plan), count, offset) : plan;
 }
 

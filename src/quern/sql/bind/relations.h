@@ -43,6 +43,7 @@ class CommonTable {
 PlanPtr bind_query(const sql::Query& query, const Environment& environment, CommonTable* recursive = nullptr);
 /// LIMIT and OFFSET.
 PlanPtr bind_limit(const sql::Query& query, PlanPtr plan, const Environment& environment);
+double bind_percentage(const sql::Expr& expr, std::string_view clause, const Environment& environment);
 /// The columns with new names for the first of them.
 Schema with_aliases(Schema columns, const sql::Names& aliases, std::string_view table);
 

@@ -81,7 +81,7 @@ std::vector<std::string> Scope::column_names() const {
 std::vector<std::string> Scope::table_names() const {
   std::vector<std::string> names;
   for (const ScopeColumn& column : columns_) {
-    if (names.empty() || names.back() != column.table) names.push_back(column.table);
+    if (!column.table.empty() && (names.empty() || names.back() != column.table)) names.push_back(column.table);
   }
   return names;
 }

@@ -65,7 +65,9 @@ class SelectBinder {
     if (group_by.sets.empty()) return;
     std::vector<std::vector<size_t>> positions;  // COLUMNS(...) is several keys.
     positions.reserve(group_by.keys.size());
+    block_.is_binding_keys = true;
     for (const sql::ExprPtr& key : group_by.keys) positions.push_back(bind_group_key(*key));
+    block_.is_binding_keys = false;
     std::vector<std::vector<size_t>> sets;
     for (const std::vector<size_t>& written : group_by.sets) {
       std::vector<size_t>& set = sets.emplace_back();
@@ -95,7 +97,7 @@ class SelectBinder {
     bool has_keys = false;
     for (size_t i = 0; i < items_.size(); ++i) {
       const ExprPtr value = items_.value(i);
-      if (block_.needs_stage(*value) || (!value->reads_columns && !value->is_volatile)) continue;
+      if (block_.needs_groups(*value) || (!value->reads_columns && !value->is_volatile)) continue;
       block_.add_key(value);
       has_keys = true;
     }
@@ -207,13 +209,20 @@ PlanPtr bind_order_of_result(const sql::Query& query, PlanPtr plan, const Enviro
       .order_by = query.order_by, .limit = query.limit, .limit_is_percent = query.limit_is_percent, .skip = query.skip};
   for (sql::OrderItem& item : ordered.order_by) {
     const sql::Expr& key = *item.expr;
-    if (key.kind == Kind::kNumber ||
-        (key.kind == Kind::kColumn && key.names.size() == 1 && result.scope.find({}, key.names[0])))
-      continue;
-    if (const auto position = find_written(query, sql::to_text(key)))
-      item.expr = sql::make_expr(Kind::kNumber, key.offset, std::to_string(*position + 1));
+    if (key.kind == Kind::kNumber) continue;
+    std::optional<size_t> position;
+    if (key.kind == Kind::kColumn && key.names.size() == 1) position = result.scope.find({}, key.names[0]);
+    if (!position) position = find_written(query, sql::to_text(key));
+    if (!position && key.kind == Kind::kColumn && key.names.size() == 2 && !result.scope.find({}, key.names[0])) {
+      position = result.scope.find({}, key.names[1]);  // t.a, where t is a table of one of the sides.
+    }
+    if (position) item.expr = sql::make_expr(Kind::kNumber, key.offset, std::to_string(*position + 1));
   }
-  return bind_select({.items = {{sql::make_expr(Kind::kStar, query.offset)}}}, ordered, result, environment);
+  sql::Select select;
+  for (size_t i = 0; i < plan->output.size(); ++i) {
+    select.items.push_back({sql::make_column(query.offset, {result.scope.columns()[i].name}), plan->output[i].name});
+  }
+  return bind_select(select, ordered, result, environment);
 }
 
 }  // namespace quern::binding

@@ -161,6 +161,9 @@ void find_columns(const sql::Expr& expr, const sql::Expr*& found) {
   if (!expr.call) return;
   find_columns(expr.call->filter, found);
   for (const sql::OrderItem& item : expr.call->order_by) find_columns(item.expr, found);
+  if (!expr.call->over) return;
+  for (const sql::ExprPtr& key : expr.call->over->partition_by) find_columns(key, found);
+  for (const sql::OrderItem& item : expr.call->over->order_by) find_columns(item.expr, found);
 }
 
 void find_columns(const sql::ExprPtr& expr, const sql::Expr*& found) {

@@ -2,6 +2,7 @@
 #include "quern/plan/order_nodes.h"
 #include "quern/sql/bind/expression_binder.h"
 #include "quern/sql/bind/relations.h"
+#include "quern/sql/to_text.h"
 
 namespace quern::binding {
 namespace {
@@ -46,9 +47,7 @@ PlanPtr collect_list(PlanPtr plan, StatementState& state) {
   return make_aggregate(std::move(plan), {}, {std::move(call)});
 }
 
-}  // namespace
-
-ExprPtr bind_subquery(const sql::Expr& subquery, const ExpressionBinder& binder) {
+ExprPtr plan_subquery(const sql::Expr& subquery, const ExpressionBinder& binder) {
   StatementState& state = binder.state();
   PlanPtr plan = bind_query(*subquery.query, *binder.environment);
   Join join;
@@ -67,6 +66,19 @@ ExprPtr bind_subquery(const sql::Expr& subquery, const ExpressionBinder& binder)
   ExprPtr value = binder.block->add_subquery(std::move(join), plan->output[0], subquery.offset);
   if (subquery.kind != Kind::kArraySubquery) return value;
   return state.factory().coalesce({value, make_constant(Value::nested(value->type, {}))});
+}
+
+}  // namespace
+
+ExprPtr bind_subquery(const sql::Expr& subquery, const ExpressionBinder& binder) {
+  Block& block = *binder.block;
+  const bool text_decides = binder.select && !binder.in_lambda && !binder.expanded_column;
+  if (!text_decides || (!block.is_binding_keys && block.key_subqueries.empty())) return plan_subquery(subquery, binder);
+  std::string text = sql::to_text(subquery);
+  if (const auto key = block.key_subqueries.find(text); key != block.key_subqueries.end()) return key->second;
+  ExprPtr value = plan_subquery(subquery, binder);
+  if (block.is_binding_keys) block.key_subqueries.emplace(std::move(text), value);
+  return value;
 }
 
 }  // namespace quern::binding

@@ -199,16 +199,14 @@ Relation bind_table(const sql::TableRef& table, const Environment& environment) 
 }
 
 PlanPtr bind_sample(const sql::Sample& sample, PlanPtr plan, const Environment& environment) {
-  const Value size = evaluate_constant(*sample.size, environment, "the size of a sample",
-                                       sample.is_percent ? TypeId::kDouble : TypeId::kUBigInt);
-  if (size.is_null() || (sample.is_percent && !(size.as<double>() >= 0 && size.as<double>() <= 100))) {
-    fail_at(sample.size->offset, "a sample needs a number of rows, or a percentage from 0 to 100");
-  }
   ExprPtr lot = draw(sample.seed, plan, environment.state);
   if (sample.is_percent) {
-    const ExprPtr share = make_constant(Value::from_double(TypeId::kDouble, size.as<double>() / 100));
+    const ExprPtr share = make_constant(
+        Value::from_double(TypeId::kDouble, bind_percentage(*sample.size, "a sample", environment) / 100));
     return make_filter(std::move(plan), environment.state.factory().call(Role::kLess, {lot, share}));
   }
+  const Value size = evaluate_constant(*sample.size, environment, "the size of a sample", TypeId::kUBigInt);
+  if (size.is_null()) fail_at(sample.size->offset, "the size of a sample cannot be NULL");
   std::vector<Assignment> columns = pass_on(plan->output);
   columns.push_back({environment.state.make_column(TypeId::kDouble, "lot"), lot});
   lot = make_column(columns.back().column);

@@ -41,6 +41,11 @@ ExprPtr Parser::parse_call(std::string name, size_t start, ExprPtr receiver) {
 ExprPtr Parser::accept_special_call(const std::string& name, size_t start) {
   if (name == "trim") return parse_trim(start);
   if (name == "columns") return make_expr(ExprKind::kColumns, start, {}, {parse_argument(name).expr});
+  if (name == "unpack") {
+    const ExprPtr columns = parse_expression();
+    if (columns->kind != ExprKind::kColumns) fail_unsupported("UNPACK of anything but COLUMNS(...)");
+    return make_expr(ExprKind::kColumns, start, "*", columns->args);
+  }
   if (name == "extract") {
     const size_t part_start = offset();
     ExprPtr part = make_expr(ExprKind::kString, part_start, ascii_upper(expect_label()));

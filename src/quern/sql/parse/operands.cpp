@@ -80,7 +80,10 @@ ExprPtr Parser::accept_keyword_operand() {
 
 ExprPtr Parser::accept_typed_literal() {
   const bool has_zone = at_any({"timestamp", "time"}) && at_any({"with", "without"}, 1) && peek(2).is("time");
-  if (!has_zone && !(at_bare_alias() && peek(1).kind == TokenKind::kString)) return nullptr;
+  // The string follows the type's name, its second word or its modifiers.
+  size_t string = at("double precision") || at("character varying") ? 2 : 1;
+  if (peek(string).is("(")) string = after_parentheses(string);
+  if (!has_zone && !(at_bare_alias() && peek(string).kind == TokenKind::kString)) return nullptr;
   const size_t start = offset();
   TypeName type = parse_base_type();
   if (peek().kind != TokenKind::kString) fail_syntax("a string");

@@ -51,6 +51,8 @@ ExprPtr Parser::parse_expression(Precedence floor) {
   ExprPtr left = parse_prefix();
   for (Precedence next = next_precedence(); next > floor; next = next_precedence()) {
     left = parse_infix(std::move(left), next);
+    if (next == Precedence::kComparison && next_precedence() == next)
+      fail_here("comparisons cannot be chained; join them with AND");
     nesting.wrap();
   }
   return left;
