@@ -1,108 +1,54 @@
-// An object for each row. Lists, structs and maps nest; what JSON has no form for, NaN included, is a string.
-#include <algorithm>
-
+// An object for each row, with values as to_json writes them, except that the text is strict JSON on one line.
 #include "cli/printers.h"
-#include "quern/vector/compare.h"
+#include "quern/expr/json/json_document.h"
+#include "quern/expr/json_text.h"
 
 namespace quern::cli {
 namespace {
 
-class JsonWriter {
- public:
-  JsonWriter(const Result& result, std::string& out) : result_(result), out_(out) {}
-
-  void write_object(std::span<const Field> fields, const std::vector<VectorPtr>& columns, size_t row) {
-    out_ += '{';
-    for (size_t i = 0; i < fields.size(); ++i) {
-      if (i > 0) out_ += ',';
-      write_string(fields[i].name);
-      out_ += ':';
-      write_value(*columns[i], row);
-    }
-    out_ += '}';
-  }
-
- private:
-  void write_value(const Vector& vector, size_t row) {
-    const Type& type = vector.type();
-    const StoredRow cell = locate(vector, row);
-    if (cell.is_null()) {
-      out_ += "null";
-    } else if (type == TypeId::kStruct) {
-      write_object(type.fields(), cell.flat->children(), cell.row);
-    } else if (type.is_nested()) {
-      write_elements(cell, type == TypeId::kMap);
-    } else if (type == TypeId::kJson) {
-      std::string text = text_of(vector, row);
-      std::replace_if(
-          text.begin(), text.end(), [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
-      out_ += text;
-    } else if (type.is_numeric()) {
-      write_number(text_of(vector, row));
-    } else if (type == TypeId::kBoolean) {
-      out_ += text_of(vector, row);
+/// Puts NaN and the infinities in quotes, and takes out the line breaks that a JSON value may hold.
+void append_strict(std::string_view json, std::string& out) {
+  while (!json.empty()) {
+    size_t length = 1;
+    if (json.front() == '"') {
+      while (length < json.size() && json[length] != '"') length += json[length] == '\\' ? 2 : 1;
+      length = std::min(length + 1, json.size());
+      out += json.substr(0, length);
+    } else if (json.starts_with("NaN") || json.starts_with("Infinity") || json.starts_with("-Infinity")) {
+      length = json.find_first_of("Ny", 1) + 1;
+      append_json_string(json.substr(0, length), out);
     } else {
-      write_string(text_of(vector, row));
+      out += json.front() == '\n' || json.front() == '\r' ? ' ' : json.front();
     }
+    json.remove_prefix(length);
   }
+}
 
-  void write_elements(const StoredRow& cell, bool is_map) {
-    const ListEntry list = cell.flat->values<ListEntry>()[cell.row];
-    const Vector& elements = *cell.flat->children().front();
-    out_ += is_map ? '{' : '[';
-    for (size_t i = 0; i < list.size; ++i) {
-      if (i > 0) out_ += ',';
-      if (is_map) {
-        const StoredRow entry = locate(elements, list.offset + i);
-        write_string(text_of(*entry.flat->children()[0], entry.row));
-        out_ += ':';
-        write_value(*entry.flat->children()[1], entry.row);
-      } else {
-        write_value(elements, list.offset + i);
-      }
-    }
-    out_ += is_map ? '}' : ']';
-  }
-
-  void write_number(std::string text) {
-    if (text.find('n') != std::string::npos) return write_string(text);  // nan or inf.
-    const size_t first_digit = text.starts_with('-') ? 1 : 0;
-    if (text[first_digit] == '.') text.insert(first_digit, "0");
-    out_ += text;
-  }
-
-  void write_string(std::string_view text) {
-    out_ += '"';
-    for (const char byte : text) {
-      if (static_cast<unsigned char>(byte) < ' ') {
-        out_ += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : fmt::format("\\u{:04x}", int{byte});
-        continue;
-      }
-      if (byte == '"' || byte == '\\') out_ += '\\';
-      out_ += byte;
-    }
-    out_ += '"';
-  }
-
-  const std::string& text_of(const Vector& vector, size_t row) {
-    scratch_.clear();
-    append_text(vector, row, scratch_, result_.utc_offset_at());
-    return scratch_;
-  }
-
-  const Result& result_;
-  std::string& out_;
-  std::string scratch_;
-};
+void append_value(const Vector& column, size_t row, const Result& result, std::string& scratch, std::string& out) {
+  const Type& type = column.type();
+  const bool is_strict = !type.is_floating() && !type.is_nested() && type != TypeId::kJson;
+  if (is_strict) return append_json(column, row, out, result.utc_offset_at());
+  scratch.clear();
+  append_json(column, row, scratch, result.utc_offset_at());
+  append_strict(scratch, out);
+}
 
 /// Returns whether there was a row.
 bool print_objects(Result& result, Output& output, std::string_view before_first, std::string_view between) {
-  JsonWriter writer(result, output.text());
+  std::vector<std::string> keys;
+  for (const Field& field : result.fields()) {
+    std::string key = keys.empty() ? "{" : ",";
+    append_json_string(field.name, key);
+    keys.push_back(key + ':');
+  }
+  std::string& out = output.text();
+  std::string scratch;
   bool has_rows = false;
   while (const std::optional<Batch> batch = result.next()) {
     for (size_t row = 0; row < batch->size; ++row) {
-      output.text() += std::exchange(has_rows, true) ? between : before_first;
-      writer.write_object(result.fields(), batch->columns, row);
+      out += std::exchange(has_rows, true) ? between : before_first;
+      for (size_t i = 0; i < keys.size(); ++i) append_value(*batch->columns[i], row, result, scratch, out += keys[i]);
+      out += '}';
       output.flush_if_full();
     }
   }

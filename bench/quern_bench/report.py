@@ -52,6 +52,8 @@ class Report:
         print("\nThe last row holds geometric means of the times, and the highest peak memory.")
         for peer in self._peers if self._compares else []:
             print(f"Quern against {peer}, on the queries that both got right: {self._mean_ratio([peer])}")
+        if self._compares:
+            self._print_weakest_spots()
         for query, result in self.results.items():
             for engine, outcome in result.items():
                 if isinstance(outcome, str):
@@ -60,6 +62,17 @@ class Report:
     def measurements(self, engine: str) -> dict[int, Measurement]:
         outcomes = {query: result[engine] for query, result in self.results.items()}
         return {query: outcome for query, outcome in outcomes.items() if isinstance(outcome, Measurement)}
+
+    def _print_weakest_spots(self) -> None:
+        ratios = [
+            (ratio, query) for query, result in self.results.items() if (ratio := self._ratio(result, self._peers))
+        ]
+        if ratios:
+            print("Lowest ratio: {:.2f}x, on query {}".format(*min(ratios)))
+        if "duckdb" in self._peers:
+            ours, theirs = self.measurements("quern"), self.measurements("duckdb")
+            larger = [str(query) for query in ours if query in theirs and ours[query].peak_mib > theirs[query].peak_mib]
+            print(f"Queries on which Quern's peak memory is above DuckDB's: {', '.join(larger) or 'none'}")
 
     def _summary_cells(self, engine: str) -> list[str]:
         runs = self.measurements(engine).values()

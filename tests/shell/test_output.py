@@ -33,9 +33,10 @@ def test_no_rows(quern):
 
 def test_json_is_valid_and_nested(quern):
     sql = """SELECT 'q"\\' || chr(1) AS "k\\", 'nan'::DOUBLE AS x, .5 AS d, DATE '2024-02-29' AS day, NULL AS none,
-               [{'a': true}, NULL] AS l, MAP {1: 'one'} AS m, '{"j": [1]}'::JSON AS j FROM range(2)"""
-    row = {"k\\": 'q"\\\x01', "x": "nan", "d": 0.5, "day": "2024-02-29", "none": None}
-    row |= {"l": [{"a": True}, None], "m": {"1": "one"}, "j": {"j": [1]}}
+               [{'a': '-inf'::DOUBLE, 'b': '"NaN'}, NULL] AS l, MAP {1: 'one'} AS m,
+               '{"j":\n [1]}'::JSON AS j FROM range(2)"""
+    row = {"k\\": 'q"\\\x01', "x": "NaN", "d": 0.5, "day": "2024-02-29", "none": None}
+    row |= {"l": [{"a": "-Infinity", "b": '"NaN'}, None], "m": {"1": "one"}, "j": {"j": [1]}}
     assert json.loads(quern.run("-json", "-c", sql).stdout) == [row, row]
     assert [json.loads(line) for line in quern.run("-jsonlines", "-c", sql).stdout.splitlines()] == [row, row]
 

@@ -8,7 +8,9 @@ from support.shell import ROOT
 
 
 def test_sample_query_matches_duckdb(quern, duck):
-    sql = f"SELECT station, count(*), sum(fare), count(rating) FROM '{ROOT}/examples/trips.parquet' GROUP BY 1 ORDER BY 1"
+    sql = (
+        f"SELECT station, count(*), sum(fare), count(rating) FROM '{ROOT}/examples/trips.parquet' GROUP BY 1 ORDER BY 1"
+    )
     assert quern.rows(sql) == duck.rows(sql)
 
 
@@ -30,7 +32,11 @@ def test_semicolons_and_dots_inside_strings_and_comments(quern):
 
 def test_statement_of_many_lines_with_semicolons(quern):
     rows = ",\n".join(f"('{number};')" for number in range(20000))
-    assert quern.rows(f"SELECT count(*) FROM (VALUES {rows});\n.print done\nSELECT 2") == [("20000",), ("done",), ("2",)]
+    assert quern.rows(f"SELECT count(*) FROM (VALUES {rows});\n.print done\nSELECT 2") == [
+        ("20000",),
+        ("done",),
+        ("2",),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +63,7 @@ def test_error_points_at_its_line_and_suggests_a_name(quern):
         (["-c", "FROM 'missing.parquet'"], "missing.parquet"),
         (["-c", "SELECT 'open"], "Parser Error"),
         (["-c", "SELECT 1 /* open"], "Parser Error"),
+        (["-c", "SELECT '\udcff'"], "not valid UTF-8"),
         (["-c", ".timre on"], '"timer"'),
         (["-c", ".timer"], "usage: .timer on|off"),
         (["-c", ".mode xml"], "markdown"),
@@ -99,7 +106,9 @@ def test_schema_can_be_run_again(quern):
 
 
 def test_explain_analyze_counts_rows(quern):
-    output = quern.run("-c", f"EXPLAIN ANALYZE SELECT station FROM '{ROOT}/examples/trips.parquet' WHERE id > 1223").stdout
+    output = quern.run(
+        "-c", f"EXPLAIN ANALYZE SELECT station FROM '{ROOT}/examples/trips.parquet' WHERE id > 1223"
+    ).stdout
     assert "trips.parquet" in output
     assert "777" in output
 

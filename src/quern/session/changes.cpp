@@ -17,12 +17,22 @@ void replace_table(const FoundEntry& target, StoredTable table) {
   target.catalog->put(std::move(entry));
 }
 
+/// Not by way of its text, since no text can spell a struct without names.
+sql::TypeName type_name_of(const Type& type) {
+  if (!type.is_nested()) return sql::parse_type(type.to_string());
+  sql::TypeName name{.name = type == TypeId::kList ? "LIST" : type == TypeId::kMap ? "MAP" : "STRUCT"};
+  for (const Field& field : type == TypeId::kMap ? type.element().fields() : type.fields()) {
+    name.children.push_back(type_name_of(field.type));
+    if (type == TypeId::kStruct) name.field_names.push_back(field.name);
+  }
+  return name;
+}
+
 /// Turns what was written for a column, which may be DEFAULT, into a value of its type.
 class ColumnValue {
  public:
   ColumnValue(const StoredTable& table, size_t field)
-      : type_(sql::parse_type(table.rows->fields()[field].type.to_string())),
-        default_(table.columns[field].default_value) {}
+      : type_(type_name_of(table.rows->fields()[field].type)), default_(table.columns[field].default_value) {}
 
   sql::ExprPtr from(const sql::ExprPtr& written) const {
     const bool is_default = written->kind == sql::ExprKind::kDefault;
@@ -72,6 +82,14 @@ std::pair<PlanPtr, std::vector<size_t>> bind_inserted_rows(const sql::Insert& in
   if (insert.by_name) fields = table.fields_named(query.names, insert.table.offset);
   require_num_values(insert, fields.size(), query.names.size());
   return {query.plan, std::move(fields)};
+}
+
+/// The made-up query would accept these.
+void require_value_of_one_row(const sql::Expr& value) {
+  const sql::Expr* part = find_part(value, [](const sql::Expr& expr) {
+    return expr.kind == sql::ExprKind::kCall && (expr.text == "unnest" || (expr.call && expr.call->over));
+  });
+  if (part) throw Error(ErrorCode::kBinder, "a window function or unnest cannot be used in UPDATE", part->offset);
 }
 
 /// Runs SELECT row number, new values... FROM table, others... WHERE ... ORDER BY 1, and applies what it gives.
@@ -140,6 +158,7 @@ uint64_t write(const sql::Update& statement, StatementContext& context) {
   const std::vector<size_t> fields = table.fields_named(names, statement.rows.table.offset);
   sql::ExprList values;
   for (size_t i = 0; i < fields.size(); ++i) {
+    require_value_of_one_row(*statement.assignments[i].expr);
     values.push_back(ColumnValue(table, fields[i]).from(statement.assignments[i].expr));
   }
   uint64_t num_updated = 0;

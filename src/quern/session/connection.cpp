@@ -4,6 +4,7 @@
 
 #include "quern/base/text.h"
 #include "quern/exec/task.h"
+#include "quern/formats/utf8.h"
 #include "quern/plan/explain.h"
 #include "quern/plan/source_nodes.h"
 #include "quern/session/statements.h"
@@ -14,10 +15,20 @@ namespace {
 
 Result run_statement(const sql::Statement& statement, const Parameters& parameters, ConnectionState& connection);
 
+std::vector<sql::StatementPtr> parse_checked(std::string_view text) {
+  if (!is_utf8(text)) fail(ErrorCode::kParser, "the SQL text is not valid UTF-8");
+  return sql::parse_statements(text);
+}
+
 /// The values by lower-case name. Throws unless they are exactly those that the statement uses.
 Parameters checked_parameters(const sql::Statement& statement, const Parameters& given) {
   Parameters values;
-  for (const auto& [name, value] : given) values[ascii_lower(name)] = value;
+  for (const auto& [name, value] : given) {
+    if (value.type() == TypeId::kVarchar && !is_utf8(value.bytes())) {
+      fail(ErrorCode::kInvalidInput, "the value of the parameter ${} is not valid UTF-8", name);
+    }
+    values[ascii_lower(name)] = value;
+  }
   if (std::holds_alternative<sql::Prepare>(statement.body) && given.empty()) return values;
   for (const std::string& name : statement.parameters) {
     if (!values.contains(name)) fail(ErrorCode::kInvalidInput, "no value was given for the parameter ${}", name);
@@ -145,7 +156,7 @@ Result run_statement(const sql::Statement& statement, const Parameters& paramete
 }  // namespace
 
 PreparedStatement::PreparedStatement(std::string_view text) {
-  const std::vector<sql::StatementPtr> statements = sql::parse_statements(text);
+  const std::vector<sql::StatementPtr> statements = parse_checked(text);
   if (statements.size() != 1) fail(ErrorCode::kInvalidInput, "expected one statement, not {}", statements.size());
   statement_ = statements.front();
 }
@@ -161,7 +172,7 @@ Connection::~Connection() = default;
 
 Result Connection::execute(std::string_view text, const Parameters& parameters) {
   state_->tasks.begin_statement();
-  const std::vector<sql::StatementPtr> statements = sql::parse_statements(text);
+  const std::vector<sql::StatementPtr> statements = parse_checked(text);
   if (statements.empty()) return Result();
   for (size_t i = 0; i + 1 < statements.size(); ++i) {
     Result earlier = run_statement(*statements[i], {}, *state_);

@@ -205,6 +205,14 @@ std::vector<std::string> StatementContext::names_of(EntryKind kind) const {
   return names;
 }
 
+const sql::Expr* find_part(const sql::Expr& expr, bool (*test)(const sql::Expr&)) {
+  if (test(expr)) return &expr;
+  for (const sql::ExprPtr& arg : expr.args) {
+    if (const sql::Expr* part = arg ? find_part(*arg, test) : nullptr) return part;
+  }
+  return nullptr;
+}
+
 void without_sql_offset(const std::function<void()>& action) {
   try {
     action();

@@ -70,6 +70,9 @@ class StatementContext final : private SqlCatalog {
   mutable std::map<std::pair<const Catalog*, std::string>, CatalogEntryPtr> seen_tables_;
 };
 
+/// The first part of `expr` that passes `test`, or null. It does not look inside subqueries.
+const sql::Expr* find_part(const sql::Expr& expr, bool (*test)(const sql::Expr&));
+
 /// Runs `action`, which binds syntax from an earlier statement, and takes the place off an error that it throws.
 void without_sql_offset(const std::function<void()>& action);
 

@@ -59,13 +59,11 @@ void require_unique(UniqueKey& key, const MemoryTable& rows, size_t first_row, M
 }
 
 /// A rule is checked only when its own table changes, so it may read nothing else.
-void require_self_contained(const sql::Expr& expr, std::string_view what) {
-  if (expr.query || expr.kind == sql::ExprKind::kParameter) {
-    throw Error(ErrorCode::kBinder, fmt::format("{} cannot hold a subquery or a parameter", what), expr.offset);
-  }
-  for (const sql::ExprPtr& arg : expr.args) {
-    if (arg) require_self_contained(*arg, what);
-  }
+void require_self_contained(const sql::Expr& rule, std::string_view what) {
+  const sql::Expr* part =
+      find_part(rule, [](const sql::Expr& expr) { return expr.query || expr.kind == sql::ExprKind::kParameter; });
+  if (part)
+    throw Error(ErrorCode::kBinder, fmt::format("{} cannot hold a subquery or a parameter", what), part->offset);
 }
 
 void declare_constraint(StoredTable& table, const sql::Constraint& constraint) {

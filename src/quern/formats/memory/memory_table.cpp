@@ -67,13 +67,16 @@ VectorPtr finish_chunk_column(VectorBuilder& builder) {
   return column;
 }
 
-ChunkWriter::ChunkWriter(const std::vector<Field>& fields, MemoryPool& pool) {
-  for (const Field& field : fields) columns_.emplace_back(field.type, pool);
+void ChunkWriter::open_chunk(size_t expected_rows) {
+  columns_.clear();
+  for (const Field& field : fields_) columns_.emplace_back(field.type, pool_, expected_rows);
 }
 
 void ChunkWriter::append(const Batch& batch) {
   for (size_t begin = 0; begin < batch.size;) {
     const size_t count = std::min(batch.size - begin, kMaxChunkRows - num_open_rows_);
+    // After one full chunk, expect more: columns that grow by doubling would waste memory.
+    if (num_open_rows_ == 0) open_chunk(chunks_.empty() ? count : kMaxChunkRows);
     for (size_t i = 0; i < columns_.size(); ++i) columns_[i].append(batch.columns[i], begin, count);
     begin += count;
     num_open_rows_ += count;

@@ -15,19 +15,23 @@ namespace quern {
 
 /// Never empty. Its vectors are flat, pin nothing else, and know their bounds.
 using Chunk = std::shared_ptr<const Batch>;
-inline constexpr size_t kMaxChunkRows = 16384;
+/// Just under a power of two, so that a column with its buffer's header and padding fills a block of the pool.
+inline constexpr size_t kMaxChunkRows = 16384 - 128;
 
 /// Copies batches into chunks.
 class ChunkWriter {
  public:
-  ChunkWriter(const std::vector<Field>& fields, MemoryPool& pool);
+  ChunkWriter(std::vector<Field> fields, MemoryPool& pool) : fields_(std::move(fields)), pool_(pool) {}
 
   void append(const Batch& batch);
   std::vector<Chunk> finish();
 
  private:
+  void open_chunk(size_t expected_rows);
   void close_chunk();
 
+  std::vector<Field> fields_;
+  MemoryPool& pool_;
   std::vector<VectorBuilder> columns_;
   size_t num_open_rows_ = 0;
   std::vector<Chunk> chunks_;

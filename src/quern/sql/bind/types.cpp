@@ -43,7 +43,8 @@ Type bind_struct(const sql::TypeName& type) {
   std::unordered_set<std::string> seen;
   for (size_t i = 0; i < type.children.size(); ++i) {
     const std::string& name = type.field_names[i];
-    if (!seen.insert(ascii_lower(name)).second) fail_at(type.offset, "STRUCT has two fields named \"{}\"", name);
+    if (!name.empty() && !seen.insert(ascii_lower(name)).second)
+      fail_at(type.offset, "STRUCT has two fields named \"{}\"", name);
     fields.push_back({name, bind_type(type.children[i])});
   }
   return Type::structure(std::move(fields));
