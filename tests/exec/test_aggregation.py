@@ -1,0 +1,99 @@
+"""Groupings and aggregates against DuckDB. Small batches make tables flush, bypass and cut chunks on few rows."""
+
+import math
+
+import pyarrow.parquet as pq
+import pytest
+
+from support.oracle import Oracle
+
+ROWS = """
+SELECT i, (hash(i) % 3)::INT AS few, (hash(i + 1) % 40)::INT AS some_, (hash(i + 2) % 9000)::BIGINT AS many,
+       (hash(i + 3) >> 1)::BIGINT AS once, (hash(i + 4) % 3000 * 1000003)::BIGINT AS sparse, i // 3 AS rising,
+       i % 7000 AS saw, CASE WHEN i < 15000 THEN i // 2 END AS rises_then_null,
+       CASE WHEN i < 12000 THEN i ELSE hash(i) % 12000 END::BIGINT AS rises_then_not,
+       CASE WHEN hash(i + 5) % 5 > 0 THEN (hash(i + 6) % 2001)::INT - 1000 END AS n,
+       CASE WHEN hash(i + 7) % 9 > 0 THEN ((hash(i + 8) % 100000)::INT / 100)::DECIMAL(15, 2) END AS price,
+       CASE WHEN hash(i + 9) % 7 > 0 THEN (hash(i + 10) % 100003)::INT / 7 END AS x,
+       CASE WHEN hash(i + 11) % 6 > 0 THEN chr(65 + (hash(i + 12) % 5)::INT) END AS flag,
+       CASE WHEN hash(i + 13) % 11 > 0 THEN repeat('ab', (hash(i) % 12)::INT) || hash(i + 14) % 900 END AS word
+FROM range(20000) t(i)
+"""
+KEYS = ["", "few", "some_", "many", "once", "sparse", "rising", "saw", "rises_then_null", "rises_then_not", "word", "x",
+        "flag, few", "rising, flag", "few, i // 5000, many", "once, sparse", "word, many", "once, once // 3, x, price",
+        "[few, n // 500], {'a': flag}", "ROLLUP (few, flag, many)", "CUBE (few, flag)",
+        "GROUPING SETS ((rising), (flag), (flag), ())"]  # fmt: skip
+PLAIN = "count(*), count(n), sum(n), sum(once), sum(price), sum(x), avg(price), min(n), max(x), min(word)"
+SOME_KEYS = ["", "few", "many", "rising", "word", "ROLLUP (flag, some_)"]
+CALLS = [
+    "count(DISTINCT many)",
+    "count(DISTINCT word), sum(DISTINCT n), avg(DISTINCT n), count(DISTINCT 1), sum(price), max(word)",
+    "sum(n) FILTER (few = 1), count(*) FILTER (n > 900), count(DISTINCT flag) FILTER (x > 100), min(x) FILTER (false)",
+    "first(n ORDER BY once), last(word ORDER BY x DESC, i), any_value(n ORDER BY word NULLS FIRST, i)",
+    "md5(string_agg(word, '|' ORDER BY n DESC, i)), md5(list(n ORDER BY once)::TEXT), list(DISTINCT flag ORDER BY flag)",
+    "arg_min(word, once), arg_max_null(n, once), max([n, few]), min(n, 3), arg_max(i, once, 2), max(once::HUGEINT * 9)",
+    "var_samp(x), stddev_pop(n), covar_pop(x, n), regr_avgx(x, n), regr_count(x, n), bit_xor(n), bool_and(n > -990)",
+    "median(n), quantile_cont(x, 0.3), quantile_disc(n, [0.9, 0.25, 0.5]), median(word), mad(x), median(price)",
+    "histogram(flag), entropy(some_), count_if(n > 0), bit_or(once), avg(DATE '2020-01-01' + few * 0)::TEXT",
+]
+SETTINGS = [(1, 2048), (1, 8), (4, 8), (3, 100)]
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("aggregation") / "t.parquet"
+    pq.write_table(Oracle().connection.sql(ROWS).to_arrow_table(), path, row_group_size=1500)
+    return f"'{path}'"
+
+
+def is_close(left, right):
+    return "." in (left or "") and "." in (right or "") and math.isclose(float(left), float(right), abs_tol=1e-7)
+
+
+def check(quern, query, expected, settings=SETTINGS):
+    for threads, batch_size in settings:
+        actual = quern.rows(f"SET threads = {threads}; SET batch_size = {batch_size}; SET morsel_size = {60 * batch_size}; {query}")
+        assert len(actual) == len(expected), (threads, batch_size)
+        for row, wanted in zip(actual, expected, strict=True):
+            same = row == wanted or all(a == b or is_close(a, b) for a, b in zip(row, wanted, strict=True))
+            assert same, (threads, batch_size, row, wanted)
+
+
+def grouped(calls, keys, table):
+    """Each group is named by two of its rows and their number, and sorted by those."""
+    group_by = f"GROUP BY {keys}" if keys else ""
+    return f"SELECT min(i), max(i), count(*), {calls} FROM {table} {group_by} ORDER BY 1, 2, 3"
+
+
+@pytest.mark.parametrize("keys", KEYS)
+def test_keys(quern, duck, table, keys):
+    query = grouped(PLAIN, keys, table)
+    check(quern, query, duck.rows(query))
+
+
+@pytest.mark.parametrize("keys", [keys for keys in KEYS if keys and not keys.split()[0].isupper()])
+def test_distinct_rows(quern, duck, table, keys):
+    query = f"SELECT DISTINCT {keys} FROM {table} ORDER BY ALL"
+    check(quern, query, duck.rows(query))
+
+
+@pytest.mark.parametrize("keys", SOME_KEYS)
+@pytest.mark.parametrize("calls", CALLS)
+def test_calls(quern, duck, table, calls, keys):
+    query = grouped(calls, keys, table)
+    check(quern, query, duck.rows(query), SETTINGS[:3])
+
+
+@pytest.mark.parametrize("keys", SOME_KEYS)
+def test_calls_without_order_by_see_the_rows_in_table_order(quern, duck, table, keys):
+    calls = "first(n{0}), last(word{0}), md5(list(n{0})::TEXT), md5(string_agg(flag{0}))"
+    check(quern, grouped(calls.format(""), keys, table), duck.rows(grouped(calls.format(" ORDER BY i"), keys, table)))
+
+
+def test_sketches_are_near_the_truth(quern, table):
+    query = f"""
+        SELECT bool_and(abs(estimate / truth - 1) < 0.06), bool_and(abs(quantile / exact - 1) < 0.02)
+        FROM (SELECT approx_count_distinct(word) AS estimate, count(DISTINCT word) AS truth,
+                     approx_quantile(x, 0.9) AS quantile, quantile_cont(x, 0.9) AS exact
+              FROM {table} GROUP BY GROUPING SETS ((few, flag), (few), ()))"""
+    check(quern, query, [("true", "true")])
