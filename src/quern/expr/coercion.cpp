@@ -91,10 +91,10 @@ bool literal_fits(const Expr& literal, const Type& to) {
 Type common_integer(const Type& left, const Type& right) {
   if (is_lossless_cast(left, right)) return right;
   if (is_lossless_cast(right, left)) return left;
-  for (const TypeId id : {TypeId::kSmallInt, TypeId::kInteger, TypeId::kBigInt, TypeId::kHugeInt}) {
+  for (const TypeId id : {TypeId::kSmallInt, TypeId::kInteger, TypeId::kBigInt}) {
     if (is_lossless_cast(left, id) && is_lossless_cast(right, id)) return id;
   }
-  return TypeId::kDouble;
+  return TypeId::kHugeInt;  // A UHUGEINT past it is an error rather than rounded.
 }
 
 Type common_number(const Type& left, const Type& right) {

@@ -12,12 +12,13 @@ void append_as_string(const Vector& vector, size_t row, std::string& out, const 
   append_json_string(text, out);
 }
 
-/// Keeps every digit, but drops the zeros that end a fraction.
+/// One that a DOUBLE can hold is spelled as a DOUBLE is, without the zeros that end its fraction.
 void append_decimal(const Vector& vector, size_t row, std::string& out) {
   const size_t start = out.size();
   append_text(vector, row, out);
   if (vector.type().scale() == 0) return;
-  while (out.back() == '0' && out[out.size() - 2] != '.') out.pop_back();
+  const bool fits_double = vector.type().precision() <= std::numeric_limits<double>::digits10;
+  while (fits_double && out.back() == '0' && out[out.size() - 2] != '.') out.pop_back();
   const size_t first_digit = start + (out[start] == '-' ? 1 : 0);
   if (out[first_digit] == '.') out.insert(first_digit, "0");
 }

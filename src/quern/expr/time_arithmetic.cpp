@@ -17,13 +17,16 @@ std::optional<int64_t> add_interval(int64_t micros, const Interval& interval) {
 }
 
 std::optional<int64_t> add_interval(int64_t instant, const Interval& interval, const TimeZone& zone) {
+  std::array<Interval, 3> steps{{{interval.months, 0, 0}, {0, interval.days, 0}, {0, 0, interval.micros}}};
+  if (interval.months < 0 || interval.days < 0 || interval.micros < 0) std::swap(steps.front(), steps.back());
   std::optional<int64_t> result = instant;
-  if (interval.months != 0 || interval.days != 0) {
-    result = zone.to_local(instant);
-    if (result) result = add_interval(*result, {interval.months, interval.days, 0});
-    if (result) result = zone.to_instant(*result);
+  for (const Interval& step : steps) {
+    const bool is_on_wall_clock = step.months != 0 || step.days != 0;
+    if (result && is_on_wall_clock) result = zone.to_local(*result);
+    if (result) result = add_interval(*result, step);
+    if (result && is_on_wall_clock) result = zone.to_instant(*result);
   }
-  return result ? add_interval(*result, {0, 0, interval.micros}) : std::nullopt;
+  return result;
 }
 
 }  // namespace quern

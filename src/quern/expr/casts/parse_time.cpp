@@ -207,7 +207,7 @@ std::optional<int64_t> parse_time(std::string_view text) {
   if (read_time(cursor, time)) return time.nanos / kNanosPerMicro;
   const std::optional<WallTime> dated = parse_wall_time(text);
   if (!dated || !is_finite_date(dated->days)) return std::nullopt;
-  return dated->nanos / kNanosPerMicro;
+  return dated->nanos % kNanosPerDay / kNanosPerMicro;
 }
 
 std::optional<int64_t> parse_timestamp(std::string_view text, int64_t ticks_per_second) {

@@ -15,6 +15,8 @@ std::optional<Type> arithmetic_type(const CallRequest& request, size_t count) {
   if (type == TypeId::kNull) return TypeId::kBigInt;
   if (!type.is_numeric()) return std::nullopt;
   if (has_text && type == TypeId::kDecimal) return TypeId::kDouble;  // The text may have more decimals.
+  const bool has_widest_unsigned = request.type(0) == TypeId::kUHugeInt || request.type(count - 1) == TypeId::kUHugeInt;
+  if (has_widest_unsigned && type == TypeId::kHugeInt) return TypeId::kDouble;
   // Signed and unsigned integers of which neither holds the other meet in at least 64 bits.
   const bool is_third_type = type != request.args.front()->type && type != request.args.back()->type;
   if (type.is_integer() && is_third_type && type != TypeId::kHugeInt) return TypeId::kBigInt;
