@@ -46,7 +46,7 @@ TEST(Like, MatchesTheDefinitionWhereverStringsLie) {
   std::mt19937 random(1);
   test::for_each_simd_target([&] {
     for (int round = 0; round < 150; ++round) {
-      // Gaps hold letters too, so that a search across them finds matches that it must not count.
+      // Gaps hold letters too, so that a search past the end of a string finds matches that it must not count.
       std::vector<Characters> texts(1 + random() % 80);
       PoolArray<char> page(*pool);
       page.reserve(texts.size() * 400);
@@ -69,7 +69,8 @@ TEST(Like, MatchesTheDefinitionWhereverStringsLie) {
       uint64_t passed[2];
       LikePattern(joined(pattern), "").test(strings.data(), strings.size(), passed);
       for (size_t i = 0; i < texts.size(); ++i) {
-        ASSERT_EQ(bits::test(passed, i), plain_like(texts[i], pattern)) << joined(texts[i]) << " LIKE " << joined(pattern);
+        ASSERT_EQ(bits::test(passed, i), plain_like(texts[i], pattern))
+            << joined(texts[i]) << " LIKE " << joined(pattern);
       }
     }
   });

@@ -104,30 +104,27 @@ bool LikePattern::matches(std::string_view text) const {
   return rest.has_value();
 }
 
-std::string_view LikePattern::longest_inner_text() const {
-  std::string_view longest;
-  for (size_t i = 1; i + 1 < segments_.size(); ++i) {
-    for (const Piece& piece : segments_[i].pieces) {
-      if (piece.text.size() > longest.size()) longest = piece.text;
-    }
-  }
-  return longest;
-}
-
 void LikePattern::test(const StringRef* strings, size_t size, uint64_t* passed) const {
-  // One SIMD pass finds candidates: by the 4 bytes of its start that each string holds inline, or by a text inside.
+  // SIMD passes leave few candidates: by the first 4 bytes, which each string holds inline, and by each text inside.
   const std::string_view start = std::string_view(segments_.front().pieces.front().text).substr(0, 4);
-  bool is_exact = segments_.back().is_empty();
-  if (!start.empty()) {
-    const uint64_t mask = bits::low_mask(8 * start.size()) << 32;
-    test_string_words(strings, size, {.head = StringRef(start).head() & mask, .head_mask = mask}, passed);
-    is_exact = as_prefix() == start && start.back() != '\0';
+  const uint64_t mask = bits::low_mask(8 * start.size()) << 32;
+  if (start.empty()) {
+    std::fill_n(passed, bits::num_words(size), ~uint64_t{0});
   } else {
-    test_contains(strings, size, longest_inner_text(), passed);
-    is_exact &= segments_.size() == 3 && segments_.front().is_empty() && segments_[1].is_plain();
+    test_string_words(strings, size, {.head = StringRef(start).head() & mask, .head_mask = mask}, passed);
   }
-  if (is_exact) return;
-  bits::for_each(passed, size, [&](size_t row) { bits::assign(passed, row, matches(strings[row].view())); });
+  if (as_prefix() == start && !start.ends_with('\0')) return;
+  for (size_t i = 1; i + 1 < segments_.size(); ++i) {
+    for (const Piece& piece : segments_[i].pieces) sift_by_substring(strings, size, piece.text, passed);
+  }
+  const bool is_one_part =
+      segments_.size() == 3 && segments_[0].is_empty() && segments_[1].is_plain() && segments_[2].is_empty();
+  bits::for_each(passed, size, [&](size_t row) {
+    const std::string_view text = strings[row].view();
+    const bool fits =
+        is_one_part ? find_substring(text, segments_[1].pieces.front().text) != std::string_view::npos : matches(text);
+    if (!fits) bits::clear(passed, row);
+  });
 }
 
 }  // namespace quern

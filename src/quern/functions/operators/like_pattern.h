@@ -46,7 +46,6 @@ class LikePattern {
   };
 
   LikePattern() = default;
-  std::string_view longest_inner_text() const;
 
   std::vector<Segment> segments_{1};  // The first starts the text and the last ends it.
 };

@@ -17,68 +17,73 @@ namespace quern::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Places where the first, middle and last bytes fit are compared in full. Requires a needle that is not empty.
-HWY_INLINE size_t find_inline(std::string_view haystack, std::string_view needle) {
-  if (haystack.size() < needle.size()) return std::string_view::npos;
-  const hn::CappedTag<uint8_t, Buffer::kPadding> d;
-  const auto* text = reinterpret_cast<const uint8_t*>(haystack.data());
-  const size_t num_places = haystack.size() - needle.size() + 1;
-  const size_t middle = needle.size() / 2;
-  const size_t last = needle.size() - 1;
-  const auto first_byte = hn::Set(d, static_cast<uint8_t>(needle[0]));
-  const auto middle_byte = hn::Set(d, static_cast<uint8_t>(needle[middle]));
-  const auto last_byte = hn::Set(d, static_cast<uint8_t>(needle[last]));
-  for (size_t base = 0; base < num_places; base += hn::Lanes(d)) {
-    const auto ends =
-        hn::And(hn::Eq(hn::LoadU(d, text + base), first_byte), hn::Eq(hn::LoadU(d, text + base + last), last_byte));
+constexpr size_t kWindow = Buffer::kPadding;
+
+/// The first, middle and last bytes of a needle.
+class Probe {
+ public:
+  explicit Probe(std::string_view needle)
+      : size_(needle.size()), first_(needle.front()), middle_(needle[size_ / 2]), last_(needle.back()) {}
+
+  /// A bit for each of the first 64 places of the text at which they fit. Has no branch, even for a text too short.
+  HWY_INLINE uint64_t likely_places(const char* text, size_t size) const {
+    const hn::CappedTag<uint8_t, kWindow> d;
+    const size_t reach = std::min(size_ - 1, size);
     uint64_t places = 0;
-    hn::StoreMaskBits(d, hn::And(ends, hn::Eq(hn::LoadU(d, text + base + middle), middle_byte)),
-                      reinterpret_cast<uint8_t*>(&places));
-    for (; places != 0; places &= places - 1) {
-      const size_t place = base + std::countr_zero(places);
-      if (place >= num_places) break;
-      if (std::memcmp(text + place, needle.data(), needle.size()) == 0) return place;
+    for (size_t i = 0; i < kWindow; i += hn::Lanes(d)) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(text) + i;
+      const auto ends = hn::And(hn::Eq(hn::LoadU(d, bytes), hn::Set(d, first_)),
+                                hn::Eq(hn::LoadU(d, bytes + reach), hn::Set(d, last_)));
+      const auto fits = hn::And(ends, hn::Eq(hn::LoadU(d, bytes + (reach + 1) / 2), hn::Set(d, middle_)));
+      uint64_t chunk = 0;
+      hn::StoreMaskBits(d, fits, reinterpret_cast<uint8_t*>(&chunk));
+      places |= chunk << i;
+    }
+    return places & bits::low_mask(size - reach);
+  }
+
+ private:
+  size_t size_;
+  uint8_t first_;
+  uint8_t middle_;
+  uint8_t last_;
+};
+
+size_t find_kernel(std::string_view haystack, std::string_view needle) {
+  const Probe probe(needle);
+  for (size_t base = 0; base + needle.size() <= haystack.size(); base += kWindow) {
+    for (uint64_t left = probe.likely_places(haystack.data() + base, haystack.size() - base); left != 0;
+         left &= left - 1) {
+      const size_t place = base + std::countr_zero(left);
+      if (std::memcmp(haystack.data() + place, needle.data(), needle.size()) == 0) return place;
     }
   }
   return std::string_view::npos;
 }
 
-size_t find_kernel(std::string_view haystack, std::string_view needle) { return find_inline(haystack, needle); }
-
-uintptr_t end_of(const StringRef& text) { return text.tail() + text.size(); }
-
-/// Searches the long strings from `row` on, which lie in order from that row's text to `end`.
-void search_run(const StringRef* strings, size_t row, uintptr_t end, std::string_view needle, uint64_t* passed) {
-  const char* text = strings[row].data();
-  const uintptr_t start = strings[row].tail();
-  for (uintptr_t from = start;;) {
-    const size_t found = find_inline({text + (from - start), end - from}, needle);
-    if (found == std::string_view::npos) return;
-    const uintptr_t place = from + found;
-    while (strings[row].is_inline() || end_of(strings[row]) < place + needle.size()) ++row;
-    const bool is_inside = place >= strings[row].tail();
-    if (is_inside) bits::set(passed, row);
-    from = is_inside ? end_of(strings[row]) : strings[row].tail();
-  }
+/// As data(), for which compilers emit a branch that a mix of short and long strings mispredicts.
+HWY_INLINE const char* data_without_branch(const StringRef& text) {
+  const uintptr_t inside = reinterpret_cast<uintptr_t>(&text) + sizeof(StringRef) - StringRef::kInlineSize;
+  const uintptr_t choices[] = {text.tail(), inside};
+  return reinterpret_cast<const char*>(choices[text.is_inline() ? 1 : 0]);  // NOLINT
 }
 
-void contains_kernel(const StringRef* strings, size_t size, std::string_view needle, uint64_t* passed) {
-  size_t first = 0;
-  uintptr_t end = 0;  // Of the run; 0 before the first.
-  for (size_t row = 0; row < size; ++row) {
-    const StringRef& text = strings[row];
-    if (text.is_inline()) {
-      if (find_inline(text.view(), needle) != std::string_view::npos) bits::set(passed, row);
-      continue;
+void sift_kernel(const StringRef* strings, size_t num_strings, std::string_view needle, uint64_t* candidates) {
+  const Probe probe(needle);
+  for (size_t row = 0; row < num_strings; row += 64) {
+    uint64_t kept = 0;
+    for (uint64_t left = candidates[row / 64] & bits::low_mask(num_strings - row); left != 0; left &= left - 1) {
+      const int bit = std::countr_zero(left);
+      const char* text = data_without_branch(strings[row + bit]);
+      const size_t size = strings[row + bit].size();
+      uint64_t places = probe.likely_places(text, size);
+      for (size_t base = kWindow; base + needle.size() <= size; base += kWindow) {
+        places |= probe.likely_places(text + base, size - base);
+      }
+      kept |= uint64_t{places != 0} << bit;
     }
-    // A gap within the padding can be read, even if the next string is in another buffer.
-    if (text.tail() - end > Buffer::kPadding) {
-      if (end != 0) search_run(strings, first, end, needle, passed);
-      first = row;
-    }
-    end = end_of(text);
+    candidates[row / 64] = kept;
   }
-  if (end != 0) search_run(strings, first, end, needle, passed);
 }
 
 }  // namespace
@@ -89,15 +94,14 @@ HWY_AFTER_NAMESPACE();
 namespace quern {
 
 HWY_EXPORT(find_kernel);
-HWY_EXPORT(contains_kernel);
+HWY_EXPORT(sift_kernel);
 
 size_t find_substring(std::string_view haystack, std::string_view needle) {
   return needle.empty() ? 0 : HWY_DYNAMIC_DISPATCH(find_kernel)(haystack, needle);
 }
 
-void test_contains(const StringRef* strings, size_t size, std::string_view needle, uint64_t* passed) {
-  std::fill_n(passed, bits::num_words(size), needle.empty() ? ~uint64_t{0} : 0);
-  if (!needle.empty()) HWY_DYNAMIC_DISPATCH(contains_kernel)(strings, size, needle, passed);
+void sift_by_substring(const StringRef* strings, size_t size, std::string_view needle, uint64_t* candidates) {
+  if (!needle.empty()) HWY_DYNAMIC_DISPATCH(sift_kernel)(strings, size, needle, candidates);
 }
 
 }  // namespace quern

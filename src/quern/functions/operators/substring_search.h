@@ -13,8 +13,8 @@ namespace quern {
 /// As haystack.find(needle).
 size_t find_substring(std::string_view haystack, std::string_view needle);
 
-/// Sets or clears a bit for each string, by whether it contains `needle`. Strings that lie one after another in memory,
-/// as those of a Parquet page do, are searched as one text.
-void test_contains(const StringRef* strings, size_t size, std::string_view needle, uint64_t* passed);
+/// Clears the bits of strings that cannot contain `needle`, judging by three of its bytes. No branch depends on the
+/// outcome, so it is much quicker than find_substring() where some strings do and some do not.
+void sift_by_substring(const StringRef* strings, size_t size, std::string_view needle, uint64_t* candidates);
 
 }  // namespace quern
