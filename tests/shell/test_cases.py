@@ -11,6 +11,4 @@ CASES = sorted((ROOT.parent / "shared" / "cases").glob("*/query.sql"))
 @pytest.mark.parametrize("query", CASES, ids=lambda query: query.parent.name)
 def test_case(query, settings):
     folder = query.parent
-    if folder.name.startswith(("csv-", "json-")):
-        pytest.skip("Quern reads no CSV or JSON files")
     assert Shell(folder).csv(f"{settings};\n{query.read_text()}") == (folder / "expected.csv").read_text()

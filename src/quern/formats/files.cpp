@@ -1,27 +1,54 @@
 #include "quern/formats/files.h"
 
-#include "quern/base/text.h"
+#include <array>
+
+#include "quern/formats/csv/read_csv.h"
+#include "quern/formats/json/read_json.h"
 #include "quern/formats/parquet/read_parquet.h"
 
 namespace quern {
+namespace {
+
+constexpr std::array<std::pair<const char*, const char*>, 9> kFunctionByExtension = {{
+    {".parquet", "read_parquet"},
+    {".parq", "read_parquet"},
+    {".pq", "read_parquet"},
+    {".csv", "read_csv"},
+    {".tsv", "read_csv"},
+    {"/dev/stdin", "read_csv"},
+    {".json", "read_json"},
+    {".jsonl", "read_json"},
+    {".ndjson", "read_json"},
+}};
+
+}  // namespace
 
 FileReaders::FileReaders(MemoryPool& engine_pool) {
   const MemoryPoolPtr pool = engine_pool.add_child("file metadata");
   pool->stop_caching();
-  read_parquet_ = [pool, file_system = make_local_file_system(),
-                   footers = std::make_shared<parquet::FooterCache>(pool)](const TableFunctionArgs& args) {
-    return parquet::read_parquet(args, file_system, *footers, pool);
+  const auto file_system = make_local_file_system();
+  const auto add = [this](std::initializer_list<const char*> names, const TableFunction& function) {
+    for (const char* name : names) functions_.emplace(name, function);
   };
-}
-
-std::map<std::string, TableFunction> FileReaders::functions() const {
-  return {{"read_parquet", read_parquet_}, {"parquet_scan", read_parquet_}};
+  const auto text_reader = [tables = std::make_shared<TextTables>(file_system, pool)](TextFormatKind (*kind)()) {
+    return [tables, kind](const TableFunctionArgs& args) { return tables->open(kind(), args); };
+  };
+  add({"read_parquet", "parquet_scan"},
+      [pool, file_system, footers = std::make_shared<parquet::FooterCache>(pool)](const TableFunctionArgs& args) {
+        return parquet::read_parquet(args, file_system, *footers, pool);
+      });
+  add({"read_csv", "read_csv_auto"}, text_reader(csv::format_kind));
+  add({"read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"}, text_reader(json::format_kind));
+  add({"read_json_objects", "read_ndjson_objects"}, text_reader(json::objects_format_kind));
 }
 
 TableSourcePtr FileReaders::open_path(const std::string& path, const EvalOptions& options) const {
-  const std::string name = ascii_lower(path);
-  if (!name.ends_with(".parquet") && !name.ends_with(".parq") && !name.ends_with(".pq")) return nullptr;
-  return read_parquet_({.positional = {Value::varchar(path)}, .eval = options});
+  const std::string name = without_compression(path);
+  for (const auto& [extension, function] : kFunctionByExtension) {
+    if (name.ends_with(extension))
+      return functions_.at(function)({.positional = {Value::varchar(path)}, .eval = options});
+  }
+  return nullptr;
 }
 
 }  // namespace quern

@@ -16,12 +16,12 @@ class FileReaders {
   explicit FileReaders(MemoryPool& engine_pool);
 
   /// The table functions, by name.
-  std::map<std::string, TableFunction> functions() const;
+  const std::map<std::string, TableFunction>& functions() const { return functions_; }
   /// The source for a path or glob that stands in place of a table, or null if it has no known file extension.
   TableSourcePtr open_path(const std::string& path, const EvalOptions& options) const;
 
  private:
-  TableFunction read_parquet_;
+  std::map<std::string, TableFunction> functions_;
 };
 
 }  // namespace quern

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quern/base/text.h"
+#include "quern/connector/source_revised.h"
 #include "quern/exec/task.h"
 #include "quern/formats/utf8.h"
 #include "quern/plan/explain.h"
@@ -150,7 +151,14 @@ class StatementRunner {
 };
 
 Result run_statement(const sql::Statement& statement, const Parameters& parameters, ConnectionState& connection) {
-  return std::visit(StatementRunner(connection, checked_parameters(statement, parameters)), statement.body);
+  constexpr int kMaxRevisions = 64;  // Each settles one source for good, unless its files keep changing.
+  for (int revisions = 0;; ++revisions) {
+    try {
+      return std::visit(StatementRunner(connection, checked_parameters(statement, parameters)), statement.body);
+    } catch (const SourceRevised&) {
+      if (revisions == kMaxRevisions) throw;
+    }
+  }
 }
 
 }  // namespace

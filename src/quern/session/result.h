@@ -36,12 +36,15 @@ class Result {
   /// Waits for the next rows; nullopt at the end. A batch is not empty, and its vectors are flat or constant.
   /// Throws if the query fails, which it may do after it has given rows.
   std::optional<Batch> next();
+  /// Waits for the first rows, and keeps them for next().
+  void wait_for_first_rows() { first_ = next(); }
 
  private:
   Kind kind_ = Kind::kNoRows;
   uint64_t num_changed_rows_ = 0;
   std::vector<Field> fields_;
   std::shared_ptr<Task> task_;
+  std::optional<Batch> first_;
   UtcOffsetAt utc_offset_at_;
 };
 

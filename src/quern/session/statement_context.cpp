@@ -3,13 +3,23 @@
 #include <chrono>
 
 #include "quern/base/text.h"
+#include "quern/connector/source_revised.h"
 #include "quern/exec/task.h"
 #include "quern/plan/row_nodes.h"
+#include "quern/plan/source_nodes.h"
 #include "quern/session/builtin_tables.h"
 #include "quern/sql/to_text.h"
 
 namespace quern {
 namespace {
+
+bool rests_on_a_guess(const PlanNode& node) {
+  const auto* scan = node.as<Scan>();
+  const auto* guessed = scan != nullptr ? dynamic_cast<const GuessedSource*>(scan->source.get()) : nullptr;
+  if (guessed != nullptr) return guessed->may_be_revised();
+  return std::any_of(node.inputs.begin(), node.inputs.end(),
+                     [](const PlanPtr& input) { return rests_on_a_guess(*input); });
+}
 
 /// The schema of the sources that refer_to() names. No SQL text can spell it, since it is not UTF-8.
 constexpr std::string_view kReferredSchema = "\xFF";
@@ -133,7 +143,9 @@ ValueRows StatementContext::run_to_values(PlanPtr plan) {
 Result StatementContext::stream(const BoundQuery& query, Result::Kind kind) {
   std::vector<Field> fields;
   for (size_t i = 0; i < query.names.size(); ++i) fields.push_back({query.names[i], query.plan->output[i].type});
-  return {kind, std::move(fields), start(query.plan), connection_.settings.time_zone.offset_function()};
+  Result result(kind, std::move(fields), start(query.plan), connection_.settings.time_zone.offset_function());
+  if (rests_on_a_guess(*query.plan)) result.wait_for_first_rows();  // Until then, the statement can be bound again.
+  return result;
 }
 
 TableSourcePtr StatementContext::find_table(const sql::QualifiedName& name) const {

@@ -6,9 +6,18 @@
 #include "quern/plan/source_nodes.h"
 #include "quern/sql/bind/expression_binder.h"
 #include "quern/sql/bind/relations.h"
+#include "quern/sql/parser.h"
 
 namespace quern::binding {
 namespace {
+
+Type type_named(const std::string& name) {
+  try {
+    return bind_type(sql::parse_type(name));
+  } catch (const Error& error) {
+    throw Error(error.code(), error.message());  // Its offset is in the name, not in the statement.
+  }
+}
 
 /// A plan, and the name that its table has without an alias.
 struct Source {
@@ -101,7 +110,7 @@ PlanPtr bind_source_function(const sql::Expr& call, const Environment& environme
     names.emplace_back("unnest");
     fail(ErrorCode::kCatalog, "table function \"{}\" does not exist.{}", call.text, did_you_mean(call.text, names));
   }
-  TableFunctionArgs args{.eval = state.factory().options()};
+  TableFunctionArgs args{.eval = state.factory().options(), .parse_type = type_named};
   for (size_t i = 0; i < call.args.size(); ++i) {
     Value value = evaluate_constant(*call.args[i], environment, "an argument of " + call.text);
     if (call.names.empty() || call.names[i].empty()) {

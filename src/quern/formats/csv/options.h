@@ -1,0 +1,33 @@
+// formats/csv/options.h: what the caller of read_csv has said. Whatever is absent is found out from the files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quern/formats/reader_options.h"
+#include "quern/formats/text/spelling.h"
+
+namespace quern::csv {
+
+struct Options {
+  explicit Options(const ReaderOptions& given);
+  static std::vector<std::string> known_names();
+
+  std::optional<char> separator;
+  std::optional<char> quote = '"';
+  std::optional<char> escape;
+  bool finds_escape = true;
+  std::optional<bool> has_header;
+  std::optional<size_t> skipped_rows;
+  std::optional<char> decimal_separator;
+  bool pads_with_nulls = false;
+  std::vector<std::string> null_texts;  // Without any, an empty field that has no quotes.
+  std::vector<std::string> names;       // Of the first columns.
+  std::vector<Field> types;             // By name, or where that is empty by position.
+  bool names_every_column = false;
+  Spellings spellings = Spellings::all();  // That a column may turn out to have.
+  SpellingReader reader;
+};
+
+}  // namespace quern::csv

@@ -1,0 +1,130 @@
+#include "quern/formats/json/shape.h"
+
+#include <set>
+#include <utility>
+
+#include "quern/base/text.h"
+
+namespace quern::json {
+namespace {
+
+/// A string stays a string unless it is a date or a time in a form that can be read only one way.
+Spellings spellings_of(JsonKind kind) {
+  switch (kind) {
+    case JsonKind::kBoolean:
+      return {Spelling::kBoolean, Spelling::kText};
+    case JsonKind::kNumber:
+      return {Spelling::kBigInt, Spelling::kHugeInt, Spelling::kPointNumber, Spelling::kText};
+    default:
+      return {Spelling::kGivenDate, Spelling::kGivenTimestamp, Spelling::kTime, Spelling::kDate,
+              Spelling::kTimestamp, Spelling::kZonedTimestamp, Spelling::kText};
+  }
+}
+
+}  // namespace
+
+void Shape::widen_to(Form other, JsonKind other_kind) {
+  const auto is_scalar = [](Form each) { return each == Form::kScalar || each == Form::kText; };
+  if (form == Form::kUnknown) {
+    form = other;
+    kind = other_kind;
+    if (form == Form::kScalar) spellings = spellings_of(kind);
+    if (form == Form::kList) children.resize(1);
+  } else if (is_scalar(form) && is_scalar(other)) {
+    if (other == Form::kText || kind != other_kind) form = Form::kText;
+  } else if (form != other && (form != Form::kMap || other != Form::kStruct)) {
+    form = Form::kJson;
+    children.clear();
+    positions.clear();
+  }
+}
+
+void Shape::observe(const JsonNode& node, const SpellingReader& reader, int depth) {
+  if (node.kind == JsonKind::kNull) return;
+  const Form nested = depth >= kMaxTypedDepth         ? Form::kJson
+                      : node.kind == JsonKind::kArray ? Form::kList
+                                                      : Form::kStruct;
+  widen_to(node.is_container() ? nested : Form::kScalar, node.kind);
+  if (form == Form::kScalar) {
+    spellings = reader.narrow(spellings, node.text);
+  } else if (form == Form::kList || form == Form::kMap) {
+    for (const JsonNode& child : node) children[0].observe(child, reader, depth + 1);
+  } else if (form == Form::kStruct) {
+    observe_members(node, reader, depth);
+  }
+}
+
+void Shape::observe_members(const JsonNode& node, const SpellingReader& reader, int depth) {
+  size_t hint = 0;
+  for (const JsonNode& child : node) {
+    member(child.key, hint++).observe(child, reader, depth + 1);
+    limit_fields(depth);
+  }
+}
+
+Shape& Shape::member(std::string_view wanted, size_t hint) {
+  if (form == Form::kMap) return children[0];
+  const size_t position = find(wanted, hint);
+  if (position == children.size()) {
+    positions.emplace(wanted, position);
+    children.emplace_back().key = wanted;
+  }
+  return children[position];
+}
+
+void Shape::limit_fields(int depth) {
+  if (form != Form::kStruct || children.size() <= (depth == 0 ? kMaxColumns : kMaxStructFields)) return;
+  form = Form::kMap;
+  positions.clear();
+  for (const Shape& field : std::exchange(children, std::vector<Shape>(1))) children[0].merge(field, depth + 1);
+}
+
+void Shape::merge(const Shape& other, int depth) {
+  if (other.form == Form::kUnknown) return;
+  widen_to(other.form == Form::kMap ? Form::kJson : other.form, other.kind);
+  if (form == Form::kScalar) spellings = spellings.without(Spellings::all().without(other.spellings));
+  if (form == Form::kList) children[0].merge(other.children[0], depth + 1);
+  if (form != Form::kStruct && form != Form::kMap) return;
+  for (const Shape& field : other.children) {
+    member(field.key, 0).merge(field, depth + 1);
+    limit_fields(depth);
+  }
+}
+
+size_t Shape::find(std::string_view wanted, size_t hint) const {
+  if (hint < children.size() && children[hint].key == wanted) return hint;
+  const auto found = positions.find(wanted);
+  return found == positions.end() ? children.size() : found->second;
+}
+
+Type Shape::type() const {
+  switch (form) {
+    case Form::kScalar:
+      return type_of(spellings.first());
+    case Form::kUnknown:
+    case Form::kAnyText:
+    case Form::kText:
+      return TypeId::kVarchar;
+    case Form::kList:
+      return Type::list(children[0].type());
+    case Form::kMap:
+      return Type::map(TypeId::kVarchar, children[0].type());
+    case Form::kJson:
+      return TypeId::kJson;
+    case Form::kStruct:
+      break;
+  }
+  if (children.empty()) return TypeId::kJson;
+  std::vector<Field> fields;
+  std::set<std::string> taken;  // Keys differ in case, but names do not.
+  for (const Shape& child : children) {
+    const std::string base = child.key.empty() ? fmt::format("C{}", fields.size()) : child.key;
+    std::string name = base;
+    for (size_t suffix = 1; !taken.insert(ascii_lower(name)).second; ++suffix)
+      name = fmt::format("{}_{}", base, suffix);
+    fields.push_back({name, child.type()});
+  }
+  return Type::structure(std::move(fields));
+}
+
+}  // namespace quern::json

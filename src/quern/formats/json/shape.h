@@ -1,0 +1,54 @@
+// formats/json/shape.h: what the JSON values at one place in the records have in common, and the type that holds them.
+//
+// Where values are of different kinds, the type keeps them all: VARCHAR for scalars, and otherwise JSON.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quern/expr/json/json_document.h"
+#include "quern/formats/text/spelling.h"
+
+namespace quern::json {
+
+/// Levels of nesting that get types of their own; deeper values stay JSON.
+inline constexpr int kMaxTypedDepth = 32;
+/// An inner object with more keys is a MAP.
+inline constexpr size_t kMaxStructFields = 200;
+inline constexpr size_t kMaxColumns = 20'000;
+
+struct Shape {
+  enum class Form : uint8_t {
+    kUnknown,  // Only nulls so far.
+    kScalar,   // Of one JSON kind, in one spelling.
+    kText,     // Scalars of several kinds.
+    kList,     // children[0] is the element.
+    kStruct,
+    kMap,  // children[0] is the value.
+    kJson,
+    kAnyText,  // For a column that the caller wants as VARCHAR: scalars as they are, and other values as JSON.
+  };
+
+  /// Widens the shape to hold `node`, which is `depth` levels inside its record.
+  void observe(const JsonNode& node, const SpellingReader& reader, int depth);
+  Type type() const;
+  /// The field of a struct for a key, tried first at `hint`; children.size() if there is none.
+  size_t find(std::string_view wanted, size_t hint) const;
+
+  Form form = Form::kUnknown;
+  JsonKind kind = JsonKind::kNull;
+  Spellings spellings = {Spelling::kText};
+  std::string key;  // In the struct above.
+  std::vector<Shape> children;
+  std::map<std::string, size_t, std::less<>> positions;  // Of a struct's children, by key.
+
+ private:
+  void widen_to(Form other, JsonKind other_kind);
+  void observe_members(const JsonNode& node, const SpellingReader& reader, int depth);
+  void merge(const Shape& other, int depth);
+  Shape& member(std::string_view wanted, size_t hint);
+  void limit_fields(int depth);
+};
+
+}  // namespace quern::json

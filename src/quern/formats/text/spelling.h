@@ -1,0 +1,75 @@
+// formats/text/spelling.h: the ways in which text files spell values, for guessing types and for reading them.
+//
+// A spelling accepts a text only if the value loses nothing of it: 007 and 23 digits are no BIGINT, 1.6 is none either.
+// Guessing and reading run the same code, so a guess holds for every value that it has seen.
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "quern/expr/time/time_format.h"
+#include "quern/expr/time_zone.h"
+#include "quern/vector/vector.h"
+
+namespace quern {
+
+/// In the order of preference.
+enum class Spelling : uint8_t {
+  kBoolean,
+  kBigInt,
+  kHugeInt,
+  kPointNumber,  // 1234.5 or 1,234.5
+  kCommaNumber,  // 1234,5 or 1.234,5
+  kGivenDate,    // By the option dateformat.
+  kGivenTimestamp,
+  kTime,
+  kDate,  // The year comes first, or the month is a name.
+  kDayFirstDate,
+  kMonthFirstDate,
+  kTimestamp,
+  kDayFirstTimestamp,
+  kMonthFirstTimestamp,
+  kZonedTimestamp,
+  kText,
+};
+
+Type type_of(Spelling spelling);
+
+class Spellings {
+ public:
+  constexpr Spellings(std::initializer_list<Spelling> members) {
+    for (const Spelling member : members) bits_ |= bit(member);
+  }
+  static constexpr Spellings all() { return Spellings(bit(Spelling::kText) * 2 - 1); }
+
+  constexpr bool has(Spelling spelling) const { return (bits_ & bit(spelling)) != 0; }
+  constexpr Spellings without(Spellings others) const { return Spellings(bits_ & ~others.bits_); }
+  /// Requires a member.
+  constexpr Spelling first() const { return static_cast<Spelling>(std::countr_zero(bits_)); }
+  constexpr bool operator==(const Spellings&) const = default;
+
+ private:
+  constexpr explicit Spellings(uint32_t bits) : bits_(bits) {}
+  static constexpr uint32_t bit(Spelling spelling) { return uint32_t{1} << static_cast<int>(spelling); }
+
+  uint32_t bits_ = 0;
+};
+
+/// Threads: one at a time; copies are independent.
+struct SpellingReader {
+  std::optional<TimeFormat> date_format;
+  std::optional<TimeFormat> timestamp_format;
+  TimeZone zone;  // For times without an offset among those that have one.
+
+  /// Those of `candidates` that accept the text. kText accepts all.
+  Spellings narrow(Spellings candidates, std::string_view text) const;
+
+  /// Fills a flat vector of the spelling's type, which is not kText. A text without data() is NULL.
+  /// Returns the first row that the spelling does not accept, if any.
+  std::optional<size_t> read(Spelling spelling, std::span<const std::string_view> texts, Vector& values,
+                             MemoryPool& pool) const;
+};
+
+}  // namespace quern

@@ -1,0 +1,250 @@
+#include "quern/formats/text/text_table.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "quern/base/text.h"
+#include "quern/connector/source_revised.h"
+#include "quern/formats/scan_filters.h"
+
+namespace quern {
+
+struct TextTables::Guess {
+  std::unique_ptr<TextFormat> format;
+  double estimated_rows = 0;
+  bool is_complete = false;
+  std::atomic<bool> is_outgrown{false};
+};
+
+namespace {
+
+constexpr size_t kSampleBytes = 1 << 20;
+constexpr size_t kBytesPerRow =
+    8;  // Turns settings in rows into bytes. A chunk of the usual morsel then stays in cache.
+constexpr size_t kMaxGuesses = 256;
+
+struct TextTable {
+  std::string name;
+  std::vector<TextFile> files;
+  std::shared_ptr<TextTables::Guess> guess;
+  std::vector<PathColumn> path_columns;
+  std::vector<Field> fields;  // The format's, then the path columns.
+
+  size_t num_stored() const { return guess->format->fields().size(); }
+  const Value& path_value(size_t field, size_t file) const { return path_columns[field - num_stored()].values[file]; }
+};
+
+struct ChunkMorsel final : Morsel {
+  ChunkMorsel(TextChunk chunk, size_t file) : chunk(std::move(chunk)), file(file) {}
+  TextChunk chunk;
+  size_t file;
+};
+
+/// Reads one chunk, and leaves the rest of the file to its successor.
+class FilePlanner final : public MorselPlanner {
+ public:
+  FilePlanner(TextChunks chunks, size_t file, size_t chunk_size)
+      : chunks_(std::move(chunks)), file_(file), chunk_size_(chunk_size) {}
+
+  PlannerStep plan(MemoryPool& pool) override {
+    TextChunk chunk = chunks_.next(chunk_size_, pool).value();
+    PlannerStep step;
+    if (!chunk.is_last) step.planners.push_back(std::make_unique<FilePlanner>(std::move(chunks_), file_, chunk_size_));
+    step.morsels.push_back(std::make_unique<ChunkMorsel>(std::move(chunk), file_));
+    return step;
+  }
+
+ private:
+  TextChunks chunks_;
+  size_t file_;
+  size_t chunk_size_;
+};
+
+class TextReader final : public MorselReader {
+ public:
+  TextReader(const TextTable& table, const ScanRequest& request, MemoryPool& pool)
+      : table_(table), request_(request), pool_(pool) {
+    std::vector<size_t> stored = request.fields;
+    std::erase_if(stored, [&](size_t field) { return field >= table.num_stored(); });
+    parser_ = table.guess->format->make_parser(std::move(stored), request, pool);
+  }
+
+  void open(std::unique_ptr<Morsel> morsel) override {
+    auto& part = static_cast<ChunkMorsel&>(*morsel);
+    file_ = part.file;
+    parser_->open(std::move(part.chunk), file_);
+  }
+
+  std::optional<Batch> next() override {
+    std::optional<Batch> batch = parse();
+    for (size_t i = 0; batch && i < request_.fields.size(); ++i) {
+      if (request_.fields[i] < table_.num_stored()) continue;
+      batch->columns.insert(batch->columns.begin() + static_cast<ptrdiff_t>(i),
+                            Vector::constant(table_.path_value(request_.fields[i], file_), batch->size, pool_));
+    }
+    return batch;
+  }
+
+ private:
+  std::optional<Batch> parse() {
+    try {
+      return parser_->next();
+    } catch (const SourceRevised&) {
+      if (table_.guess->is_complete)
+        fail(ErrorCode::kIo, "\"{}\" changed while it was read", table_.files[file_].info.path);
+      table_.guess->is_outgrown = true;
+      throw;
+    }
+  }
+
+  const TextTable& table_;
+  const ScanRequest& request_;
+  MemoryPool& pool_;
+  std::unique_ptr<ChunkParser> parser_;
+  size_t file_ = 0;
+};
+
+class TextScan final : public TableScan {
+ public:
+  TextScan(const TextTable& table, ScanRequest request) : table_(table), request_(std::move(request)) {}
+
+  PlannerStep start(MemoryPool& pool) override {
+    const ScanFilters filters(request_);
+    const size_t chunk_size = std::min(request_.morsel_size, kMaxRecordBytes / kBytesPerRow) * kBytesPerRow;
+    PlannerStep step;
+    for (size_t file = 0; file < table_.files.size(); ++file) {
+      const auto summarize = [&](size_t column) {
+        const size_t field = request_.fields[column];
+        return field < table_.num_stored() ? ColumnSummary()
+                                           : ColumnSummary::of_constant(table_.path_value(field, file));
+      };
+      if (!filters.prune(summarize)) continue;
+      step.planners.push_back(std::make_unique<FilePlanner>(
+          TextChunks(table_.files[file], table_.guess->format->layout(file)), file, chunk_size));
+    }
+    num_skipped_ = static_cast<int64_t>(table_.files.size() - step.planners.size());
+    return step;
+  }
+
+  std::unique_ptr<MorselReader> make_reader(MemoryPool& pool) override {
+    return std::make_unique<TextReader>(table_, request_, pool);
+  }
+  std::map<std::string, int64_t> counters() const override { return {{"files skipped", num_skipped_}}; }
+
+ private:
+  const TextTable& table_;
+  ScanRequest request_;
+  int64_t num_skipped_ = 0;
+};
+
+class TextSource final : public GuessedSource {
+ public:
+  explicit TextSource(TextTable table) : table_(std::move(table)) {}
+
+  std::string name() const override { return table_.name; }
+  const std::vector<Field>& fields() const override { return table_.fields; }
+  bool may_be_revised() const override { return !table_.guess->is_complete; }
+  std::optional<double> estimated_rows() const override { return table_.guess->estimated_rows; }
+  std::unique_ptr<TableScan> scan(ScanRequest request) const override {
+    return std::make_unique<TextScan>(table_, std::move(request));
+  }
+
+ private:
+  TextTable table_;
+};
+
+std::string compression_of(const std::string& path, const ReaderOptions& options) {
+  std::string given = ascii_lower(options.text({"compression"}).value_or("auto"));
+  if (given == "gzip" || given == "zstd" || given == "none" || given == "uncompressed") return given;
+  if (given != "auto" && given != "auto_detect")
+    fail(ErrorCode::kBinder, "compression is auto, none, gzip or zstd, not {}", given);
+  const std::string name = ascii_lower(path);
+  return name.ends_with(".gz") ? "gzip" : name.ends_with(".zst") ? "zstd" : "none";
+}
+
+/// Differs whenever a guess could.
+std::string key_of(const TextFormatKind& kind, const ReaderOptions& options, const std::vector<TextFile>& files) {
+  std::string key = kind.function;
+  for (const auto& [name, value] : options.args().named)
+    key += quote(name, '"') + quote(value.to_string(), '"') + value.type().to_string();
+  for (const TextFile& file : files) {
+    key += fmt::format("{},{},{},{}", quote(file.info.path, '"'), file.info.size, file.info.modified_nanos,
+                       file.info.identity);
+  }
+  return key;
+}
+
+}  // namespace
+
+std::vector<TextFile> TextTables::find(const TextFormatKind& kind, const ReaderOptions& options) const {
+  const bool is_pipe = options.patterns().size() == 1 && is_pipe_path(options.patterns()[0]);
+  std::vector<TextFile> files;
+  for (const std::string& path :
+       is_pipe ? options.patterns() : find_files(*file_system_, options.patterns(), kind.extension)) {
+    const std::shared_ptr<const File> piped = is_pipe ? read_pipe(path, *pool_) : nullptr;
+    const FileInfo info = piped ? piped->info() : file_system_->open(path)->info();
+    files.push_back({info, [file_system = file_system_, info, piped, compression = compression_of(path, options),
+                            encoding = options.text({"encoding"})](MemoryPool& pool) {
+                       const std::shared_ptr<const File> file = piped ? piped : file_system->open(info.path);
+                       if (file->info() != info) fail(ErrorCode::kIo, "\"{}\" changed while it was read", info.path);
+                       ByteStreamPtr stream = stream_file(file);
+                       if (compression == "gzip") stream = stream_gzip(std::move(stream), pool);
+                       if (compression == "zstd") stream = stream_zstd(std::move(stream), pool);
+                       return encoding ? stream_as_utf8(std::move(stream), *encoding, pool) : std::move(stream);
+                     }});
+  }
+  return files;
+}
+
+std::shared_ptr<TextTables::Guess> TextTables::guess(const TextFormatKind& kind, const ReaderOptions& options,
+                                                     const std::vector<TextFile>& files) {
+  const auto infer = [&](bool uses_all_data) {
+    TextSampler sampler(uses_all_data ? std::nullopt : std::optional(kSampleBytes), files.size(), *pool_);
+    auto fresh = std::make_shared<Guess>();
+    fresh->format = kind.infer(options, files, sampler);
+    fresh->estimated_rows = sampler.estimated_rows();
+    fresh->is_complete = sampler.is_complete();
+    return fresh;
+  };
+  if (is_pipe_path(files[0].info.path)) return infer(true);  // It cannot be read again.
+
+  const std::string key = key_of(kind, options, files);
+  std::unique_lock lock(mutex_);
+  const auto known = guesses_.find(key);
+  if (known != guesses_.end() && !known->second->is_outgrown) return known->second;
+  const bool uses_all_data = known != guesses_.end() || options.integer("sample_size") == -1;
+  lock.unlock();
+  std::shared_ptr<Guess> fresh = infer(uses_all_data);
+  if (!fresh->is_complete && fresh->format->needs_all_data()) fresh = infer(true);
+  lock.lock();
+  if (guesses_.size() >= kMaxGuesses)
+    std::erase_if(guesses_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  return guesses_[key] = fresh;
+}
+
+TableSourcePtr TextTables::open(const TextFormatKind& kind, const TableFunctionArgs& args) {
+  std::vector<std::string> known = kind.options;
+  known.insert(known.end(), {"auto_detect", "compression", "encoding", "sample_size"});
+  const ReaderOptions options(kind.function, args, std::move(known));
+  TextTable table{options.table_name(), find(kind, options)};
+  table.guess = guess(kind, options, table.files);
+  table.fields = table.guess->format->fields();
+  for (const Field& field : table.fields) options.check_filename_is_free(field.name);
+  std::vector<std::string> paths;
+  for (const TextFile& file : table.files) paths.push_back(file.info.path);
+  for (PathColumn& column : options.path_columns(paths)) {
+    const auto has_its_name = [&](const Field& field) { return equals_ignoring_case(field.name, column.field.name); };
+    if (std::any_of(table.fields.begin(), table.fields.end(), has_its_name)) continue;
+    table.fields.push_back(column.field);
+    table.path_columns.push_back(std::move(column));
+  }
+  return std::make_shared<TextSource>(std::move(table));
+}
+
+std::string without_compression(const std::string& path) {
+  const std::string name = ascii_lower(path);
+  return name.ends_with(".gz") || name.ends_with(".zst") ? name.substr(0, name.rfind('.')) : name;
+}
+
+}  // namespace quern

@@ -1,0 +1,146 @@
+"""CSV as programs and people write it."""
+
+import csv
+import gzip
+import random
+
+import pyarrow as pa
+import pytest
+
+CLEAN = "id,name,day,price\n1,Ann,2024-02-13,1234.5\n2,Bo,2024-03-01,\n"
+CLEAN_ROWS = [("1", "Ann", "2024-02-13", "1234.5"), ("2", "Bo", "2024-03-01", None)]
+
+
+def read(quern, text, options="", columns="*"):
+    (quern.folder / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return quern.rows(f"SELECT {columns} FROM read_csv('a.csv'{options})")
+
+
+def error_of(quern, text, options=""):
+    (quern.folder / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return quern.error(f"SELECT * FROM read_csv('a.csv'{options})")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        "Sales, by day\n\n" + CLEAN,
+        "Sales,,,\n,,,\n" + CLEAN,
+        "sep=;\nid;name;day;price\n1;Ann;13.02.2024;1.234,5\n2;Bo;01.03.2024;\n",
+        'id,name,day,price\n"1","Ann",2/13/2024,"1,234.50",\n 2 ,Bo,3/1/2024,"",\n',
+        'ID,Name,Day,Price\n1,Ann,13-Feb-2024,1.2345e3\n2,Bo,"March 1, 2024",\n',
+    ],
+)
+def test_other_spellings_give_the_clean_rows(quern, text):
+    assert read(quern, text, columns="id + 0, name, day + 0, price") == CLEAN_ROWS
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["1", "-9223372036854775808"], "BIGINT"),
+        (["1", "12345678901234567890123"], "HUGEINT"),
+        (["1", "0.5", "1e300", "nan"], "DOUBLE"),
+        (["0.5", "9007199254740993"], "VARCHAR"),
+        (["1e999"], "VARCHAR"),
+        (["42", "0042"], "VARCHAR"),
+        (["+4930123456"], "VARCHAR"),
+        (["NO", "NO"], "VARCHAR"),
+        (["TRUE", "false"], "BOOLEAN"),
+        (["13/02/24"], "VARCHAR"),
+        (["2024-02-30"], "VARCHAR"),
+        (["2024-02-01", "2024-02-01T10:30"], "TIMESTAMP"),
+        (["2024-02-01 10:30:00.123456789"], "VARCHAR"),
+        (["2024-02-01 10:30:00+05:30"], "TIMESTAMP WITH TIME ZONE"),
+        (["1:30 PM"], "TIME"),
+    ],
+)
+def test_a_type_is_chosen_only_if_it_loses_nothing(quern, values, expected):
+    text = "id,x\n" + "".join(f"1,{value}\n" for value in values)
+    assert read(quern, text, columns="DISTINCT typeof(x)") == [(expected,)]
+
+
+def test_a_late_value_widens_its_column(quern):
+    text = "a,b\n" + "1,7\n" * 400_000 + "1.5,007\n"
+    assert read(quern, text, columns="sum(a), min(b)") == [("400001.5", "007")]
+    message = error_of(quern, text)
+    assert all(part in message for part in ('"a.csv", line 400002', '"1.5"', "sample_size = -1"))
+    assert read(quern, text, ", sample_size = -1")[-1] == ("1.5", "007")
+
+
+def test_what_could_be_read_two_ways_is_a_question(quern):
+    dates = "id,day\n1,01/02/2024\n"
+    assert "dateformat" in error_of(quern, dates)
+    assert read(quern, dates, columns="id") == [("1",)]
+    assert read(quern, dates, ", dateformat = '%m/%d/%Y'") == [("1", "2024-01-02")]
+    assert read(quern, dates + "1,01/02/2024\n" * 200_000 + "2,13/02/2024\n", columns="min(day)") == [("2024-02-01",)]
+    assert "decimal_separator" in error_of(quern, "a;b\nx;1.234\n")
+    assert read(quern, "a;b\n0,5;1.234\n") == [("0.5", "1234.0")]
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("a,b\n1,2\n" + "1,2,3\n" * 50, ["line 3", "3 fields"]),
+        ("a,b\n1,2\n3,4\nTotal\n", ["line 4", "null_padding"]),
+        ('a,b\n1,2\n3,"x\n4,5\n', ["line 3", "never closed"]),
+        ('a,b\n1,"x"y\n', ["line 2", "closing quote"]),
+        (b"a,b\n1,x\n2,caf\xe9\n", ["line 3", "encoding"]),
+        ("", ["empty"]),
+    ],
+)
+def test_bad_rows_are_errors_with_their_line(quern, text, parts):
+    message = error_of(quern, text)
+    assert all(part in message for part in ["a.csv", *parts]), message
+
+
+def test_options(quern):
+    assert read(quern, "1,2\n3,4\n", columns="column1") == [("2",), ("4",)]
+    assert read(quern, "x\na,b\n1,NA\n2,\n", ", skip = 1, nullstr = 'NA'") == [("1", None), ("2", "")]
+    assert read(quern, "a,b\n1\n", ", null_padding = true, all_varchar = true") == [("1", None)]
+    assert read(quern, "a,b\n007,1.5\n", ", types = {'a': 'INTEGER', 'b': 'DECIMAL(4,2)'}") == [("7", "1.50")]
+    assert read(quern, "p:q\n", ", columns = {'a': 'VARCHAR', 'b': 'VARCHAR'}, delim = ':'") == [("p", "q")]
+    assert read(quern, 'a,b\n5" pipe,"say \\"hi\\""\n') == [('5" pipe', 'say "hi"')]
+    assert read(quern, "a\ncafé €\n".encode("cp1252"), ", encoding = 'windows-1252'") == [("café €",)]
+    assert read(quern, CLEAN.encode("utf-16"), ", encoding = 'utf-16'") == CLEAN_ROWS
+    assert 'line 3, column "a"' in error_of(quern, "a\n1\nx\n", ", types = ['INTEGER']")
+
+
+def test_compressed_and_piped_input(quern):
+    (quern.folder / "a.csv.gz").write_bytes(gzip.compress(CLEAN[:25].encode()) + gzip.compress(CLEAN[25:].encode()))
+    (quern.folder / "a.csv.zst").write_bytes(pa.compress(CLEAN.encode(), "zstd", asbytes=True))
+    for name in ("a.csv.gz", "a.csv.zst"):
+        assert quern.rows(f"FROM '{name}'") == CLEAN_ROWS
+        (quern.folder / name).write_bytes((quern.folder / name).read_bytes()[:-3])
+        assert "cut short" in quern.error(f"FROM '{name}'")
+    assert quern.run("-csv", "-c", "FROM read_csv('/dev/stdin')", stdin=CLEAN).stdout == CLEAN
+
+
+def test_files_are_matched_by_name(quern):
+    for name, text in {"y=1/a.csv": "a,day\n1,13/02/2024\n", "y=2/b.csv": "c;Day;A\nx;01/02/2024;0,5\n"}.items():
+        (quern.folder / name).parent.mkdir()
+        (quern.folder / name).write_text(text)
+    assert quern.rows("FROM '*/*.csv'") == [("1.0", "2024-02-13", None, "1"), ("0.5", "2024-02-01", "x", "2")]
+    assert "files skipped: 1" in quern.csv("EXPLAIN ANALYZE FROM '*/*.csv' WHERE y = 2")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_quoted_text_survives_any_chunk_size(quern, seed):
+    generator = random.Random(seed)
+    pieces = ['"', ",", "\n", "\r\n", "é", "x" * 40, '1,"2"\n', "\\", " "]
+    rows = [
+        (str(i), *("t" + "".join(generator.choices(pieces, k=generator.randrange(5))) for _ in range(2)))
+        for i in range(300)
+    ]
+    with (quern.folder / "a.csv").open("w", newline="") as file:
+        quoting = generator.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+        csv.writer(file, quoting=quoting).writerows([("id", "a", "b"), *rows])
+    settings = f"SET threads = 4; SET batch_size = 3; SET morsel_size = {generator.choice([3, 17, 500])};"
+    assert quern.rows(settings + "FROM 'a.csv'") == rows
