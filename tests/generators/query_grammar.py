@@ -119,7 +119,7 @@ class Grammar:
 
     def script(self) -> tuple[Node, Node]:
         """Returns the statements that make the tables, and a query."""
-        tables = {name: TABLE_TYPES for name in ("t", "u", "v")}
+        tables = dict.fromkeys(("t", "u", "v"), TABLE_TYPES)
         setup = sql(*[self.table(name) for name in tables])
         return setup, self.query(Scope(tables, self.random.choice([1, 2, 2, 3])), self.types())
 
@@ -357,9 +357,8 @@ class Grammar:
         )
 
     def query(self, scope: Scope, types: list[str]) -> Node:
-        shapes: list[Callable[[Scope, list[str]], Node]] = (
-            [self.plain_query] * 5 + [self.grouped_query] * 3 + [self.window_query]
-        )
+        shapes: list[Callable[[Scope, list[str]], Node]] = [self.window_query]
+        shapes += [self.plain_query] * 5 + [self.grouped_query] * 3
         if scope.depth > 0:
             shapes += [
                 self.set_query,

@@ -11,6 +11,7 @@
 namespace quern::sql {
 namespace {
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long queries span lines.
 constexpr std::string_view kQueries[] = {
     "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT DISTINCT ON (a) a, -b AS \"x y\" FROM c "
     "ORDER BY 1 DESC NULLS FIRST LIMIT 3 OFFSET ?",
@@ -23,6 +24,8 @@ constexpr std::string_view kQueries[] = {
     "FROM t PIVOT (sum(a) FOR b IN (1 AS one, 2)) p, m UNPIVOT (v FOR n IN (x, y)) USING SAMPLE 10% (system, 3)",
     "(VALUES (1, 'a') EXCEPT ALL TABLE t) INTERSECT (DESCRIBE u)",
 };
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::string repeat(std::string_view text, size_t count) {
   std::string result;

@@ -37,7 +37,7 @@ Root find_column(const sql::Names& parts, const Scope& scope) {
 }
 
 Root find_in(const Environment& link, const sql::Expr& reference, const ExpressionBinder& binder) {
-  const Root column = find_column(reference.names, *link.scope);
+  Root column = find_column(reference.names, *link.scope);
   const bool is_own_block = link.block == binder.block;
   const bool may_be_alias = !column.value || (column.num_parts == 1 && is_own_block && binder.prefers_aliases &&
                                               !link.block->find_key(*column.value));
