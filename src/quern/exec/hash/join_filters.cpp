@@ -7,6 +7,8 @@
 namespace quern {
 namespace {
 
+constexpr size_t kMaxBloomRows = size_t{1} << 24;
+
 /// Passes the values whose words are in a KeyBitmap or a KeyBloom.
 template <typename Set>
 class KeySetFilter : public ColumnFilter {
@@ -88,7 +90,11 @@ void publish_key_filter(const JoinFilterSpec& spec, const JoinRows& rows, const 
   }
   const KeyEncoder::Key key{facts, false};
   const KeyEncoder encoder({&key, 1}, kMaxKeyRange);
-  if (KeyBitmap::suits(encoder.range(), rows.size())) {
+  const auto num_tests = static_cast<size_t>(std::min<double>(spec.num_probe_rows.value_or(0), UINT32_MAX));
+  // A Bloom filter over more rows than it will test, or than fit the cache, costs more than it saves.
+  const size_t max_bloom_rows =
+      spec.num_probe_rows ? std::clamp(num_tests, JoinSteps::kJobRows, kMaxBloomRows) : kMaxBloomRows;
+  if (KeyBitmap::suits(encoder.range(), rows.size(), num_tests)) {
     const bool is_made = own_bitmap != nullptr && !passes_null;
     const auto bitmap = std::make_shared<KeyBitmap>(is_made ? *own_bitmap : KeyBitmap(encoder.range(), pool));
     if (!is_made) fill_set(bitmap, encoder, rows, spec.key.column, steps);
@@ -98,7 +104,7 @@ void publish_key_filter(const JoinFilterSpec& spec, const JoinRows& rows, const 
       publish(spec, is_full ? make_range_filter(spec.type, *range, passes_null)
                             : std::make_shared<BitmapFilter>(*range, passes_null, encoder, bitmap, bounds));
     });
-  } else if (rows.size() <= spec.max_bloom_rows &&
+  } else if (rows.size() <= max_bloom_rows &&
              (encoder.is_packed() || spec.type == rows.columns()[spec.key.column].type)) {
     const auto bloom = std::make_shared<KeyBloom>(encoder.range(), rows.size(), pool);
     fill_set(bloom, encoder, rows, spec.key.column, steps);

@@ -11,9 +11,8 @@ struct JoinFilterSpec {
   std::weak_ptr<DynamicFilter> target;  // Nothing is built for one that no scan holds.
   Type type;                            // Of the probe column. Integers may differ from the build's in width and sign.
   JoinIndexSpec::Key key;
-  std::optional<JoinBound> bound;  // In place of the key.
-  /// A build with more rows gives only its range, since a Bloom filter would cost more than it saves.
-  size_t max_bloom_rows = 0;
+  std::optional<JoinBound> bound;        // In place of the key.
+  std::optional<double> num_probe_rows;  // An estimate.
 };
 
 /// Adds the steps that make and publish a filter. `own_bitmap` is that of a finished index on this key alone, or null.

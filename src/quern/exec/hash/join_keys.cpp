@@ -55,13 +55,7 @@ void mark_distinct_values(const DecodedVector& keys, Rows rows, const Vector& st
     }
     return;
   }
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if constexpr (std::is_same_v<T, StringRef>) {
-      constexpr size_t kAhead = 16;
-      __builtin_prefetch(values[std::min(i + kAhead, rows.size() - 1)].data());
-    }
-    differs[i] |= !is_equal(keys.at<T>(rows[i]), values[i]);
-  }
+  for (size_t i = 0; i < rows.size(); ++i) differs[i] |= !is_equal(keys.at<T>(rows[i]), values[i]);
 }
 
 }  // namespace

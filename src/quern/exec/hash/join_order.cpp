@@ -161,7 +161,7 @@ void JoinOrder::narrow(const Batch& operands, std::span<Candidates> candidates, 
 
 /// Several binary searches take each step together and without branches, so that their cache misses overlap.
 void JoinOrder::search(const JoinBound& bound, const uint64_t* codes, std::span<Candidates> candidates) const {
-  constexpr size_t kLanes = 16;
+  constexpr size_t kLanes = 64;
   const bool skips_equal = bound.is_upper() != bound.is_strict();
   const uint64_t* sorted = codes_.data();
   for (size_t base = 0; base < candidates.size(); base += kLanes) {
@@ -179,6 +179,7 @@ void JoinOrder::search(const JoinBound& bound, const uint64_t* codes, std::span<
         const uint32_t half = sizes[i] / 2;
         firsts[i] += half & (0U - static_cast<uint32_t>(sorted[firsts[i] + half] < limits[i]));
         sizes[i] -= half;
+        __builtin_prefetch(sorted + firsts[i] + sizes[i] / 2);
       }
     }
     for (size_t i = 0; i < lanes.size(); ++i) {

@@ -7,6 +7,19 @@ namespace {
 
 constexpr size_t kMaxSmallRows = size_t{1} << 15;
 
+/// Into the second-level cache, which has room for a line for each row of a batch.
+void prefetch_for_batch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+/// Whatever reads scattered text would otherwise wait for each string in turn.
+VectorPtr prefetch_text(VectorPtr flat) {
+  if (flat->string_buffers().empty()) return flat;
+  for (const StringRef& text : std::span(flat->values<StringRef>(), flat->size())) {
+    prefetch_for_batch(text.data());
+    prefetch_for_batch(text.data() + std::min<size_t>(text.size(), MemoryPool::kAlignment));
+  }
+  return flat;
+}
+
 /// Gathers only the rows that survive whatever follows the join.
 class BuildColumnLoader final : public LazyLoader {
  public:
@@ -72,22 +85,27 @@ Batch JoinRows::read_for(const Expr& expr, size_t begin, size_t count, MemoryPoo
   return batch;
 }
 
+PoolArray<const uint8_t*> JoinRows::locate(size_t column, Rows numbers, MemoryPool& pool) const {
+  PoolArray<const uint8_t*> pointers(pool, numbers.size());
+  const uint8_t** out = pointers.data();
+  const size_t offset = reader_.layout().offset(column);
+  for (const uint32_t number : numbers) {
+    const uint8_t* row = index_.row(number == kNoRow ? 0 : number);
+    prefetch_for_batch(row + offset);
+    *out++ = number == kNoRow ? nullptr : row;
+  }
+  return pointers;
+}
+
 VectorPtr JoinRows::gather(size_t column, Rows numbers, MemoryPool& pool) const {
   if (!whole_columns_.empty()) return take(whole_columns_[column], numbers, pool);
-  PoolArray<const uint8_t*> pointers(pool, numbers.size());
-  std::transform(numbers.begin(), numbers.end(), pointers.begin(), [&](uint32_t number) { return index_.row(number); });
-  return reader_.gather(column, pointers, pool);
+  return prefetch_text(reader_.gather(column, locate(column, numbers, pool), pool));
 }
 
 VectorPtr JoinRows::gather_or_null(size_t column, Rows numbers, MemoryPool& pool) const {
   if (size() == 0) return flatten(all_null(columns_[column].type, numbers.size(), pool), pool);
   if (!whole_columns_.empty()) return take_or_null(whole_columns_[column], numbers, pool);
-  PoolArray<const uint8_t*> pointers(pool, numbers.size());
-  std::transform(numbers.begin(), numbers.end(), pointers.begin(), [&](uint32_t number) {
-    const uint8_t* row = index_.row(number == kNoRow ? 0 : number);
-    return number == kNoRow ? nullptr : row;
-  });
-  return reader_.gather_or_null(column, pointers, pool);
+  return prefetch_text(reader_.gather_or_null(column, locate(column, numbers, pool), pool));
 }
 
 VectorPtr JoinRows::view(size_t column, const Buffer& numbers, size_t count, bool has_missing, MemoryPool& pool) const {

@@ -31,6 +31,8 @@ class JoinRows {
   VectorPtr view(size_t column, const Buffer& numbers, size_t count, bool has_missing, MemoryPool& pool) const;
 
  private:
+  PoolArray<const uint8_t*> locate(size_t column, Rows numbers, MemoryPool& pool) const;
+
   Schema columns_;
   RowReader reader_;
   RowIndex index_;

@@ -16,8 +16,8 @@ class KeyBitmap {
  public:
   KeyBitmap(uint64_t range, MemoryPool& pool);
 
-  /// Whether its speed is worth its size, for so many keys.
-  static bool suits(uint64_t range, size_t num_keys);
+  /// Whether its speed is worth its size, for so many keys and, if that is known, so many words to test.
+  static bool suits(uint64_t range, size_t num_keys, size_t num_tests = 0);
 
   uint64_t range() const { return range_; }
   /// Bit range() is there too, and clear.

@@ -135,7 +135,9 @@ class JoinLowering {
   bool store_output() {
     for (const JoinKey& key : keys_) {
       const bool is_alias = key.left->is_column() && key.right->is_column() && equal_means_same(key.left->type);
-      if (type_ == JoinType::kInner && is_alias && output_.erase(key.right->column.id) > 0) aliases_.push_back(key);
+      if ((type_ == JoinType::kInner || type_ == JoinType::kRight) && is_alias &&
+          output_.erase(key.right->column.id) > 0)
+        aliases_.push_back(key);
     }
     const Schema payload = columns_among(right(), output_);
     for (const Column& column : payload) store(make_column(column));
@@ -200,13 +202,10 @@ class JoinLowering {
   }
 
   void add_own_filters(std::vector<SidewaysFilter>& filters) {
-    constexpr double kMaxBloomRows = 1 << 24;
-    const auto max_bloom_rows = static_cast<size_t>(std::clamp(node_.inputs[0]->estimated_rows.value_or(kMaxBloomRows),
-                                                               double{JoinSteps::kJobRows}, kMaxBloomRows));
     const auto add = [&](const Column& column, JoinIndexSpec::Key key, std::optional<JoinBound> bound) {
       const auto target = std::make_shared<DynamicFilter>();
       filters.push_back({column.id, target});
-      build_.filters.push_back({target, column.type, key, std::move(bound), max_bloom_rows});
+      build_.filters.push_back({target, column.type, key, std::move(bound), node_.inputs[0]->estimated_rows});
     };
     const JoinTableSpec& table = build_.tables.front();
     for (size_t i = 0; i < keys_.size(); ++i) {

@@ -29,6 +29,7 @@ PairColumns::PairColumns(const ColumnSet& wanted, const Schema& probe, const Sch
 void PairColumns::add_alias(const Column& column, size_t probe_position) {
   schema_.insert(schema_.begin(), column);
   probe_columns_.insert(probe_columns_.begin(), probe_position);
+  ++num_aliases_;
 }
 
 Batch PairColumns::of_probe(const Batch& probe) const {
@@ -57,6 +58,18 @@ void PairColumns::add_build(Batch& batch, const JoinBuild& build, const Buffer& 
   for (const size_t column : build_columns_) {
     batch.columns.push_back(build.rows().view(column, numbers, batch.size, has_missing, pool));
   }
+}
+
+Batch PairColumns::of_build(const JoinBuild& build, const Buffer& numbers, size_t count, MemoryPool& pool) const {
+  const JoinRows& rows = build.rows();
+  Batch batch{count, {}};
+  for (size_t i = 0; i < probe_columns_.size(); ++i) {
+    batch.columns.push_back(i < num_aliases_
+                                ? rows.view(position_of(rows.columns(), schema_[i].id), numbers, count, false, pool)
+                                : all_null(schema_[i].type, count, pool));
+  }
+  add_build(batch, build, numbers, false, pool);
+  return batch;
 }
 
 }  // namespace quern

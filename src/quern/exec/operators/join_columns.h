@@ -13,8 +13,8 @@ class PairColumns {
 
   /// The probe's, then the build's.
   const Schema& schema() const { return schema_; }
-  size_t num_probe_columns() const { return probe_columns_.size(); }
-  /// Adds a column of the build that is known to equal one of the probe's.
+
+  /// Adds a column of the build that in every pair equals one of the probe's, which then stands in for it.
   void add_alias(const Column& column, size_t probe_position);
 
   /// The probe's columns alone, untouched.
@@ -24,8 +24,12 @@ class PairColumns {
   /// Appends the build's columns, for a number for each row of the batch.
   void add_build(Batch& batch, const JoinBuild& build, const Buffer& numbers, bool has_missing, MemoryPool& pool) const;
 
+  /// Build rows without a partner.
+  Batch of_build(const JoinBuild& build, const Buffer& numbers, size_t count, MemoryPool& pool) const;
+
  private:
   Schema schema_;
+  size_t num_aliases_ = 0;  // They come first.
   std::vector<size_t> probe_columns_;
   std::vector<size_t> build_columns_;
 };

@@ -170,6 +170,7 @@ JoinPairs JoinMatcher::next() {
 /// larger quota; otherwise there is one sweep.
 JoinPairs JoinMatcher::expand() {
   constexpr size_t kShortRun = 8;  // Written whole, into a Buffer's padding if need be, to save a loop's branches.
+  constexpr size_t kAhead = 32;
   const bool needs_one = rule_.goal == MatchGoal::kProbeRows;
   const size_t capacity = order_spec().nearest_only ? probe_->size : batch_size_;
   JoinPairs pairs = allocate_pairs(capacity, pool_);
@@ -179,6 +180,7 @@ JoinPairs JoinMatcher::expand() {
   size_t size = 0;
   size_t cursor = cursor_;
   while (size < capacity && cursor < candidates_.size()) {
+    __builtin_prefetch(members + candidates_[std::min(cursor + kAhead, candidates_.size() - 1)].begin);
     Candidates some = candidates_[cursor];
     if (needs_one && has_match_[some.probe_row] != 0) {
       ++cursor;

@@ -1,5 +1,4 @@
 #include "quern/exec/operators/join_probe.h"
-#include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
@@ -18,13 +17,9 @@ class RemainderSource final : public Source {
 
   std::optional<Batch> next() override {
     const Buffer numbers = Buffer::of<uint32_t>(options_.batch_size, pool_);
-    Batch batch{choose_rows(numbers.as<uint32_t>()), {}};
-    if (batch.size == 0) return std::nullopt;
-    for (size_t column = 0; column < spec_.output.num_probe_columns(); ++column) {
-      batch.columns.push_back(all_null(spec_.output.schema()[column].type, batch.size, pool_));
-    }
-    spec_.output.add_build(batch, *spec_.build, numbers, false, pool_);
-    return batch;
+    const size_t count = choose_rows(numbers.as<uint32_t>());
+    if (count == 0) return std::nullopt;
+    return spec_.output.of_build(*spec_.build, numbers, count, pool_);
   }
 
  private:
