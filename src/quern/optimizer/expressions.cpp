@@ -67,6 +67,12 @@ Substitution definitions_of(const std::vector<Assignment>& assignments) {
   return definitions;
 }
 
+Substitution renaming(const Schema& from, const Schema& to) {
+  Substitution columns;
+  for (size_t i = 0; i < from.size(); ++i) columns[from[i].id] = make_column(to[i]);
+  return columns;
+}
+
 bool is_worth_substituting(const Expr& expr, const Substitution& substitution) {
   int budget = kMaxSubstitutedNodes;
   if (!definitions_fit(expr, substitution, budget)) return false;
@@ -185,6 +191,10 @@ ExprPtr make_if(ExprPtr condition, ExprPtr then, ExprPtr otherwise) {
 
 ExprPtr make_lenient(ExprPtr predicate) {
   return make_coalesce(make_special(ExprKind::kTry, TypeId::kBoolean, {std::move(predicate)}), make_bool(true));
+}
+
+bool equal_means_identical(const Type& type) {
+  return !type.is_floating() && !type.is_nested() && type != TypeId::kInterval;
 }
 
 }  // namespace quern::optimizer

@@ -16,6 +16,8 @@ using Substitution = std::unordered_map<ColumnId, ExprPtr>;
 ExprPtr substitute(const ExprPtr& expr, const Substitution& substitution);
 Exprs substitute(Exprs exprs, const Substitution& substitution);
 Substitution definitions_of(const std::vector<Assignment>& assignments);
+/// Puts each column of `to` in the place of the one at its position in `from`.
+Substitution renaming(const Schema& from, const Schema& to);
 /// Whether substitute() keeps the expression small, and repeats nothing that is volatile.
 bool is_worth_substituting(const Expr& expr, const Substitution& substitution);
 
@@ -51,5 +53,8 @@ ExprPtr make_coalesce(ExprPtr first, ExprPtr second);
 ExprPtr make_if(ExprPtr condition, ExprPtr then, ExprPtr otherwise);
 /// A test that cannot fail, and drops only the rows for which the predicate is FALSE.
 ExprPtr make_lenient(ExprPtr predicate);
+
+/// False for types such as DOUBLE, where 0.0 equals -0.0, so that a group's key does not stand for each of its rows.
+bool equal_means_identical(const Type& type);
 
 }  // namespace quern::optimizer

@@ -1,6 +1,7 @@
 #include "quern/optimizer/optimizer.h"
 
 #include <algorithm>
+#include <span>
 
 #include "quern/base/error.h"
 #include "quern/optimizer/estimates/estimator.h"
@@ -19,28 +20,35 @@ struct Rule {
   PlanPtr (*rewrite)(const PlanPtr&, const RuleContext&);
 };
 
-constexpr Rule kInlineSubplans{"inline_subplans", Walk::kWholePlan, inline_subplans};
 constexpr Rule kPruneColumns{"prune_columns", Walk::kWholePlan, prune_columns};
 constexpr Rule kMergeProjections{"merge_projections", Walk::kWholePlan, merge_projections};
-constexpr Rule kSimplifyJoins{"simplify_joins", Walk::kBottomUp, simplify_joins};
 constexpr Rule kPushFilters{"push_filters", Walk::kWholePlan, push_filters};
+constexpr Rule kOrderJoins{"order_joins", Walk::kWholePlan, order_joins};
 
-/// In the order in which they run.
-constexpr Rule kRules[] = {
-    // Filters move before unnesting, so that a subquery's domain comes from filtered rows.
-    kInlineSubplans,
+/// Filters move before unnesting, so that a subquery's domain comes from filtered rows.
+constexpr Rule kSimplifying[] = {
+    {"inline_subplans", Walk::kWholePlan, inline_subplans},
     kPruneColumns,
     kMergeProjections,
     kPushFilters,
     {"", Walk::kBottomUp, unnest_subqueries},
-    kInlineSubplans,
-    kSimplifyJoins,
+    {"copy_cheap_subplans", Walk::kWholePlan, copy_cheap_subplans},
+    {"simplify_joins", Walk::kBottomUp, simplify_joins},
     kPushFilters,
     {"remove_empty", Walk::kBottomUp, remove_empty},
-    kPruneColumns,
-    kMergeProjections,
-    {"order_joins", Walk::kWholePlan, order_joins},
-    kMergeProjections,
+    {"simplify_aggregates", Walk::kBottomUp, simplify_aggregates},
+};
+
+constexpr Rule kOrdering[] = {kPruneColumns, kMergeProjections, kOrderJoins, kMergeProjections};
+
+/// These need ordered joins for their estimates, and what they change is ordered again.
+constexpr Rule kReshaping[] = {
+    {"share_subplans", Walk::kWholePlan, share_subplans},
+    {"share_reduced_scans", Walk::kWholePlan, share_reduced_scans},
+    {"push_aggregates", Walk::kBottomUp, push_aggregates},
+};
+
+constexpr Rule kFinishing[] = {
     {"bound_ranks", Walk::kBottomUp, bound_ranks},
     {"push_limits", Walk::kBottomUp, push_limits},
     {"fuse_top_n", Walk::kBottomUp, fuse_top_n},
@@ -69,6 +77,9 @@ bool is_worth_sampling(const PlanNode& plan) {
 }
 
 PlanPtr apply(const Rule& rule, const PlanPtr& plan, const RuleContext& context) {
+  for_each_node(*plan, [&](const PlanNode& node) {
+    if (const auto* with = node.as<With>()) context.estimator.define(with->id, with->input());
+  });
   if (rule.walk == Walk::kWholePlan) return rule.rewrite(plan, context);
   return rewrite_bottom_up(plan, [&](const PlanPtr& node) { return rule.rewrite(node, context); });
 }
@@ -77,13 +88,9 @@ PlanPtr apply(const Rule& rule, const PlanPtr& plan, const RuleContext& context)
   fail(ErrorCode::kNotSupported, "The query is too deeply nested: its plan has more than {} levels", kMaxPlanDepth);
 }
 
-}  // namespace
-
-PlanPtr optimize(PlanPtr plan, ColumnIds& ids, const ExprFactory& factory, const OptimizerOptions& options) {
-  if (is_too_deep(*plan)) refuse_depth();
-  Estimator estimator(factory, is_worth_sampling(*plan));
-  const RuleContext context{ids, factory, estimator};
-  for (const Rule& rule : kRules) {
+PlanPtr apply_all(std::span<const Rule> rules, PlanPtr plan, const RuleContext& context,
+                  const OptimizerOptions& options) {
+  for (const Rule& rule : rules) {
     const bool is_optional = !rule.name.empty();
     if (is_optional && (!options.use_optional_rules || options.disabled_rules.contains(rule.name))) continue;
     PlanPtr rewritten = apply(rule, plan, context);
@@ -94,14 +101,32 @@ PlanPtr optimize(PlanPtr plan, ColumnIds& ids, const ExprFactory& factory, const
       refuse_depth();
     }
   }
+  return plan;
+}
+
+}  // namespace
+
+PlanPtr optimize(PlanPtr plan, ColumnIds& ids, const ExprFactory& factory, const OptimizerOptions& options) {
+  if (is_too_deep(*plan)) refuse_depth();
+  Estimator estimator(factory, is_worth_sampling(*plan));
+  const RuleContext context{ids, factory, estimator};
+  const auto run = [&](std::span<const Rule> rules, const PlanPtr& input) {
+    return apply_all(rules, input, context, options);
+  };
+  plan = run(kOrdering, run(kSimplifying, plan));
+  if (const PlanPtr reshaped = run(kReshaping, plan); reshaped != plan) plan = run(kOrdering, reshaped);
+  plan = run(kFinishing, plan);
   return options.use_optional_rules ? estimator.annotate(plan) : plan;
 }
 
 std::vector<std::string_view> optimizer_rule_names() {
   std::vector<std::string_view> names;
-  for (const Rule& rule : kRules) {
-    if (!rule.name.empty() && std::find(names.begin(), names.end(), rule.name) == names.end())
-      names.push_back(rule.name);
+  for (const std::span<const Rule> rules :
+       std::initializer_list<std::span<const Rule>>{kSimplifying, kOrdering, kReshaping, kFinishing}) {
+    for (const Rule& rule : rules) {
+      if (!rule.name.empty() && std::find(names.begin(), names.end(), rule.name) == names.end())
+        names.push_back(rule.name);
+    }
   }
   return names;
 }

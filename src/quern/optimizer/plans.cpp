@@ -207,4 +207,18 @@ AggregateCall make_aggregate_call(std::string_view function, Exprs args, const R
   return {.column = std::move(column), .function = std::move(resolved.function), .args = std::move(resolved.args)};
 }
 
+Column add_aggregate(std::vector<AggregateCall>& calls, AggregateCall call) {
+  const auto is_same = [](const ExprPtr& left, const ExprPtr& right) {
+    return left && right ? !left->is_volatile && same_expr(*left, *right) : left == right;
+  };
+  for (const AggregateCall& other : calls) {
+    if (other.function->name == call.function->name && other.distinct == call.distinct && other.order_by.empty() &&
+        call.order_by.empty() && is_same(other.filter, call.filter) &&
+        std::equal(other.args.begin(), other.args.end(), call.args.begin(), call.args.end(), is_same)) {
+      return other.column;
+    }
+  }
+  return calls.emplace_back(std::move(call)).column;
+}
+
 }  // namespace quern::optimizer

@@ -54,4 +54,7 @@ std::vector<size_t> first_positions(size_t count);
 Assignment assign(ExprPtr expr, std::string name, ColumnIds& ids);
 AggregateCall make_aggregate_call(std::string_view function, Exprs args, const RuleContext& context);
 
+/// Adds the call unless an equal one is there, and returns the column of whichever computes it.
+Column add_aggregate(std::vector<AggregateCall>& calls, AggregateCall call);
+
 }  // namespace quern::optimizer

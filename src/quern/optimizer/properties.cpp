@@ -61,6 +61,7 @@ bool is_unique_on(const PlanNode& plan, const ColumnSet& columns) {
 bool has_exactly_one_row(const PlanNode& plan) {
   if (const auto* aggregate = plan.as<Aggregate>()) return aggregate->keys.empty() && aggregate->grouping_sets.empty();
   if (const auto* values = plan.as<Values>()) return values->rows.size() == 1;
+  if (const auto* join = plan.as<Join>()) return join->type == JoinType::kSingle && has_exactly_one_row(*join->left());
   return (plan.as<Project>() || plan.as<Sort>() || plan.as<With>()) && has_exactly_one_row(*plan.inputs.back());
 }
 
@@ -92,6 +93,26 @@ ColumnSet partition_columns(const Window& window) {
     if (key->is_column()) columns.insert(key->column.id);
   }
   return columns;
+}
+
+std::optional<ScanColumn> trace_to_scan(const PlanPtr& plan, ColumnId column) {
+  const auto through = [&](const std::vector<Assignment>& assignments) -> std::optional<ScanColumn> {
+    for (const auto& [assigned, expr] : assignments) {
+      if (assigned.id == column && expr->is_column()) return trace_to_scan(plan->input(), expr->column.id);
+    }
+    return std::nullopt;
+  };
+  if (plan->as<Scan>()) return ScanColumn{plan, column};
+  if (plan->as<Filter>()) return trace_to_scan(plan->input(), column);
+  if (const auto* project = plan->as<Project>()) return through(project->assignments);
+  if (const auto* aggregate = plan->as<Aggregate>())
+    return aggregate->grouping_sets.empty() ? through(aggregate->keys) : std::nullopt;
+  const auto* join = plan->as<Join>();
+  for (size_t side = 0; join != nullptr && side < 2; ++side) {
+    if (has_column(join->inputs[side]->output, column) && !pads_with_nulls(join->type, side))
+      return trace_to_scan(join->inputs[side], column);
+  }
+  return std::nullopt;
 }
 
 JoinConditions split_conditions(const Join& join) {

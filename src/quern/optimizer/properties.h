@@ -20,6 +20,13 @@ ColumnSet keys_in_every_set(const Aggregate& aggregate);
 /// The columns that a window is partitioned by.
 ColumnSet partition_columns(const Window& window);
 
+struct ScanColumn {
+  PlanPtr scan;
+  ColumnId column = 0;
+};
+/// The scan that the column comes from, if dropping its rows that have some value drops just the plan's that have it.
+std::optional<ScanColumn> trace_to_scan(const PlanPtr& plan, ColumnId column);
+
 JoinConditions split_conditions(const Join& join);
 /// Whether a join gives only rows of its left side, at most once each: semi, anti and mark joins.
 bool only_tests_existence(JoinType type);

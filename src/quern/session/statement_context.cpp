@@ -177,8 +177,21 @@ std::vector<ColumnDeclaration> StatementContext::find_declarations(const sql::Qu
   return declarations;
 }
 
+TableSourcePtr StatementContext::open_once(const std::string& function, const TableFunctionArgs& args,
+                                           const TableFunction& open) const {
+  for (const OpenedFiles& opened : opened_files_) {
+    if (opened.function == function && opened.args.positional == args.positional && opened.args.named == args.named)
+      return opened.source;
+  }
+  TableSourcePtr source = open(args);
+  opened_files_.push_back({function, args, source});
+  return source;
+}
+
 TableSourcePtr StatementContext::find_files(const std::string& path) const {
-  return connection_.engine->file_readers.open_path(path, factory_.options());
+  return open_once("", {{Value::varchar(path)}}, [&](const TableFunctionArgs&) {
+    return connection_.engine->file_readers.open_path(path, factory_.options());
+  });
 }
 
 std::shared_ptr<const sql::Macro> StatementContext::find_macro(const std::string& name) const {
@@ -188,7 +201,9 @@ std::shared_ptr<const sql::Macro> StatementContext::find_macro(const std::string
 
 TableFunction StatementContext::find_table_function(const std::string& name) const {
   const auto& file_functions = connection_.engine->file_functions;
-  if (const auto found = file_functions.find(name); found != file_functions.end()) return found->second;
+  if (const auto found = file_functions.find(name); found != file_functions.end()) {
+    return [this, found](const TableFunctionArgs& args) { return open_once(found->first, args, found->second); };
+  }
   for (const BuiltinTable& table : builtin_tables()) {
     if (table.name != name) continue;
     return [this, &table](const TableFunctionArgs& args) { return make_builtin_table(table, args, *this); };

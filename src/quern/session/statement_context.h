@@ -60,6 +60,14 @@ class StatementContext final : private SqlCatalog {
   std::vector<std::string> table_function_names() const override;
 
   std::vector<std::string> names_of(EntryKind kind) const;
+  /// Equal calls in a statement get one source, so they see the same files and the optimizer can share their scans.
+  TableSourcePtr open_once(const std::string& function, const TableFunctionArgs& args, const TableFunction& open) const;
+
+  struct OpenedFiles {
+    std::string function;
+    TableFunctionArgs args;
+    TableSourcePtr source;
+  };
 
   ConnectionState& connection_;
   MemoryPoolPtr pool_;
@@ -67,6 +75,7 @@ class StatementContext final : private SqlCatalog {
   ColumnIds ids_;
   BindContext bind_context_;
   std::vector<TableSourcePtr> referred_sources_;
+  mutable std::vector<OpenedFiles> opened_files_;
   mutable std::map<std::pair<const Catalog*, std::string>, CatalogEntryPtr> seen_tables_;
 };
 

@@ -181,10 +181,11 @@ std::pair<ColumnEstimate, double> narrow(ColumnEstimate estimate, ColumnId colum
 }
 
 double key_divisor(const ColumnEstimate& key, const ColumnEstimate& smallest) {
-  // Keys that span the same range are taken for a key and its references, whatever their counts of rows suggest.
   const bool spans_the_same = key.range && smallest.range &&
                               key.range->max - key.range->min <= 1.2 * (smallest.range->max - smallest.range->min);
-  return spans_the_same ? smallest.domain : std::max(smallest.domain, key.distinct);
+  if (!spans_the_same) return std::max(smallest.domain, key.distinct);
+  // References to a key have no more values than it, whatever their own estimate says.
+  return smallest.is_key ? smallest.domain : key.domain;
 }
 
 }  // namespace quern::optimizer

@@ -20,6 +20,7 @@ struct ColumnEstimate {
   std::optional<NumericRange> range;
   double null_fraction = 0;
   bool is_aggregate = false;
+  bool is_key = false;  // Whether its table seems to have each value once.
 
   /// Accounts for filters on other columns that keep `kept` of `rows` rows.
   void thin(double rows, double kept);

@@ -18,6 +18,11 @@ const Assignment* find_assignment(const std::vector<Assignment>& assignments, Co
   return found == assignments.end() ? nullptr : &*found;
 }
 
+/// How many of `num_possible` combinations come up in so many rows.
+double combinations_drawn(double num_possible, double rows) {
+  return std::clamp(-num_possible * std::expm1(-rows / num_possible), 1.0, rows);
+}
+
 ColumnEstimate filtered(const ColumnEstimate& column, ColumnId id, const Exprs& filters, double rows, double kept) {
   auto [narrowed, fraction] = narrow(column, id, filters);
   narrowed.thin(rows * fraction, kept);
@@ -77,14 +82,14 @@ double Estimator::groups(const PlanPtr& plan, const Exprs& keys) {
       const ColumnSet ids = ids_of(side->output);
       Exprs own;
       for (const ExprPtr& key : std::exchange(rest, {})) (reads_only(*key, ids) ? own : rest).push_back(key);
-      product *= groups(side, own);
+      product = std::min(product * groups(side, own), kMaxRows);
     }
-    for (const ExprPtr& key : rest) product *= expression(plan, *key).distinct;
-    return std::min(product, num_rows);
+    for (const ExprPtr& key : rest) product = std::min(product * expression(plan, *key).distinct, kMaxRows);
+    return combinations_drawn(product, num_rows);
   }
   double product = 1;
-  for (const ExprPtr& key : keys) product = std::min(product * expression(plan, *key).distinct, num_rows);
-  return product;
+  for (const ExprPtr& key : keys) product = std::min(product * expression(plan, *key).distinct, kMaxRows);
+  return keys.size() > 1 ? combinations_drawn(product, num_rows) : product;
 }
 
 ColumnLookup Estimator::inputs_of(const PlanNode& node) {
@@ -153,7 +158,7 @@ Estimator::Matches Estimator::matches(const Join& join) {
 }
 
 double Estimator::fanout(const Join& join) {
-  constexpr double kMinUnmatched = 0.1;
+  constexpr double kMinUnmatched = 0.3;
   if (join.type == JoinType::kMark || join.type == JoinType::kSingle) return 1;
   const auto [per_left_row, left_fraction] = matches(join);
   if (join.type == JoinType::kSemi) return left_fraction;

@@ -11,6 +11,7 @@ namespace quern::optimizer {
 namespace {
 
 constexpr double kUnknownRows = 100000;
+constexpr double kManyValues = 4000;
 constexpr size_t kSampleSize = 1024;
 
 }  // namespace
@@ -36,10 +37,13 @@ ColumnEstimate TableProfiles::profile(const TableSourcePtr& source, size_t field
     const Type& type = statistics.min->type();
     const bool is_continuous = type.is_floating() || type.is_timestamp();
     const double num_steps = is_continuous ? HUGE_VAL : (*max - *min) * std::pow(10, type.scale()) + 1;
-    distinct = std::min(distinct.value_or(HUGE_VAL), num_steps);
+    // A source that counts in one place misses many values of a clustered column, and many rows tend to fill a range.
+    const bool seems_full = distinct >= kManyValues && 2 * num_steps <= rows(*source);
+    distinct = seems_full ? num_steps : std::min(distinct.value_or(HUGE_VAL), num_steps);
   }
   if (!distinct) distinct = sampled_distinct(source, field);
   estimate.distinct = estimate.domain = std::clamp(distinct.value_or(std::pow(rows(*source), 0.8)), 1.0, rows(*source));
+  estimate.is_key = estimate.domain > 0.9 * rows(*source);
   return estimate;
 }
 

@@ -91,10 +91,7 @@ class Distributor {
     fix_columns(std::move(nulls));
     // The constants now define the right side's ids, so it needs new ones.
     const PlanPtr copy = copy_with_new_ids(join_.right(), ids_);
-    Substitution renames;
-    for (size_t i = 0; i < copy->output.size(); ++i)
-      renames[join_.right()->output[i].id] = make_column(copy->output[i]);
-    join_.conditions = substitute(join_.conditions, renames);
+    join_.conditions = substitute(join_.conditions, renaming(join_.right()->output, copy->output));
     join_.inputs[1] = copy;
     sides_[1] = ids_of(copy->output);
   }

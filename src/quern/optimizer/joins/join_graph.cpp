@@ -205,7 +205,8 @@ class GraphBuilder {
     for (const JoinKey& key : split_conditions(join).keys) {
       if (const std::optional<size_t> other = sole_relation(*key.left)) {
         const size_t key_class = class_of(key.left, *other);
-        graph_.classes[key_class].members.push_back({index, key.right});
+        graph_.classes[key_class].members.push_back(
+            {.relation = index, .expr = key.right, .is_strict = !key.nulls_match && !join.membership});
       }
     }
   }

@@ -38,8 +38,9 @@ struct KeyClass {
     ExprPtr expr;
     ColumnEstimate estimate;
     double divisor = 1;
+    bool is_strict = true;  // Whether the rows in which it equals no other member count for nothing.
   };
-  std::vector<Member> members;  // That of an attachment is only there for estimates.
+  std::vector<Member> members;  // That of an attachment is equal only in the rows that match.
   RelationSet relations = 0;
   Role equality = Role::kEqual;
   double domain = 1;

@@ -24,6 +24,7 @@ constexpr double kCacheMiss = 7;
 constexpr double kCachedRows = 300000;
 constexpr double kOutputRow = 1.5;
 constexpr double kOutputPerByte = 0.1;
+constexpr double kUnfilteredRow = 0.02;
 constexpr double kLoopPair = 1;
 
 template <typename Visit>
@@ -139,6 +140,8 @@ class Search {
     const double joined_rows = rows(tree, filters);
     double total = cost(build, filters) + joined_rows * (kOutputRow + kOutputPerByte * build.width) +
                    build_rows * ((is_dense ? kDenseBuild : kHashedBuild) + kBuildPerByte * build.width);
+    // Of orders that the filters make equal, prefers the one that would do best without them.
+    total += kUnfilteredRow * tree.rows;
     if (total > limit) return total;
     const Filters below = publish(build, build_rows, keys, filters);
     const double probe_rows = std::max(rows(probe, below), std::min(rows(probe, filters), joined_rows));

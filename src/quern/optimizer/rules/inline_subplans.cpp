@@ -4,6 +4,7 @@
 
 #include "quern/optimizer/properties.h"
 #include "quern/optimizer/rules/rules.h"
+#include "quern/optimizer/sharing/costs.h"
 
 namespace quern::optimizer {
 namespace {
@@ -11,19 +12,24 @@ namespace {
 /// Copies of copies grow exponentially, so only small subplans are copied.
 constexpr size_t kMaxCopiedNodes = 24;
 
-bool is_cheap_to_repeat(const PlanNode& definition) {
+bool is_cheap_to_repeat(const PlanPtr& definition, size_t num_reads, Estimator& estimator) {
   size_t num_nodes = 0;
-  const bool is_costly = any_node(definition, [&](const PlanNode& node) {
+  const bool is_large = any_node(*definition, [&](const PlanNode& node) {
     const auto* values = node.as<Values>();
     num_nodes += values != nullptr ? values->rows.size() : 1;
-    return num_nodes > kMaxCopiedNodes || node.as<Aggregate>() || node.as<Join>();
+    return num_nodes > kMaxCopiedNodes || node.as<Aggregate>();
   });
-  return !is_costly && is_repeatable(definition);
+  if (is_large || !is_repeatable(*definition)) return false;
+  if (!any_node(*definition, [](const PlanNode& node) { return node.as<Join>() != nullptr; })) return true;
+  return static_cast<double>(num_reads - 1) * cost_to_run(definition, estimator) <
+         cost_to_share(estimator.rows(definition), definition->output, num_reads);
 }
 
 class Inliner {
  public:
-  Inliner(const PlanNode& plan, ColumnIds& ids) : ids_(ids) { count_reads(plan, 0); }
+  Inliner(const PlanNode& plan, bool may_copy, const RuleContext& context) : context_(context), may_copy_(may_copy) {
+    count_reads(plan, 0);
+  }
 
   PlanPtr rewrite(const PlanPtr& plan) {
     if (const auto* with = plan->as<With>()) return rewrite_with(*with);
@@ -58,7 +64,10 @@ class Inliner {
     Subplan& subplan = subplans_[with.id];
     if (subplan.num_reads == 0) return rewrite(with.inputs[1]);
     PlanPtr definition = rewrite(with.inputs[0]);
-    if (with.must_materialize || (subplan.num_reads > 1 && !is_cheap_to_repeat(*definition))) {
+    const bool stays =
+        subplan.num_reads > 1 && !(may_copy_ && is_cheap_to_repeat(definition, subplan.num_reads, context_.estimator));
+    if (with.must_materialize || stays) {
+      context_.estimator.define(with.id, definition);
       return with.with_inputs({std::move(definition), rewrite(with.inputs[1])});
     }
     subplan.definition = std::move(definition);
@@ -67,7 +76,7 @@ class Inliner {
 
   PlanPtr expand(const SharedRead& read) {
     const Subplan& subplan = subplans_[read.id];
-    PlanPtr rows = subplan.num_reads == 1 ? subplan.definition : copy_with_new_ids(subplan.definition, ids_);
+    PlanPtr rows = subplan.num_reads == 1 ? subplan.definition : copy_with_new_ids(subplan.definition, context_.ids);
     std::vector<Assignment> assignments;
     for (size_t i = 0; i < read.columns.size(); ++i) {
       assignments.push_back({read.columns[i], make_column(rows->output[read.positions[i]])});
@@ -75,14 +84,19 @@ class Inliner {
     return make_project(std::move(rows), std::move(assignments));
   }
 
-  ColumnIds& ids_;
+  const RuleContext& context_;
+  bool may_copy_;
   std::map<SubplanId, Subplan> subplans_;
 };
 
 }  // namespace
 
 PlanPtr inline_subplans(const PlanPtr& plan, const RuleContext& context) {
-  return Inliner(*plan, context.ids).rewrite(plan);
+  return Inliner(*plan, false, context).rewrite(plan);
+}
+
+PlanPtr copy_cheap_subplans(const PlanPtr& plan, const RuleContext& context) {
+  return Inliner(*plan, true, context).rewrite(plan);
 }
 
 }  // namespace quern::optimizer

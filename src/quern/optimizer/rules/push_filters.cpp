@@ -30,8 +30,7 @@ ColumnSet exact_among(const ColumnSet& columns, const Schema& schema, const Expr
   if (tested && tested->is_column()) return columns;
   ColumnSet exact = columns;
   for (const Column& column : schema) {
-    const Type& type = column.type;
-    if (type.is_floating() || type.is_nested() || type == TypeId::kInterval) exact.erase(column.id);
+    if (!equal_means_identical(column.type)) exact.erase(column.id);
   }
   return exact;
 }
@@ -153,11 +152,7 @@ class FilterPusher {
 
   PlanPtr push_union(const PlanPtr& plan, const Exprs& filters) {
     return map_inputs(plan, [&](const PlanPtr& input) {
-      Substitution columns;
-      for (size_t i = 0; i < plan->output.size() && !filters.empty(); ++i) {
-        columns[plan->output[i].id] = make_column(input->output[i]);
-      }
-      return push(input, substitute(filters, columns));
+      return push(input, filters.empty() ? filters : substitute(filters, renaming(plan->output, input->output)));
     });
   }
 

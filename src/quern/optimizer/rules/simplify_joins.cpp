@@ -15,6 +15,11 @@ PlanPtr simplify_joins(const PlanPtr& plan, const RuleContext&) {
     return keep_columns(make_plan(std::move(join)), plan->output);
   }
   if (join.type == JoinType::kSingle && matches_at_most_once(join)) join.type = JoinType::kLeft;
+  if (join.type == JoinType::kSingle && join.conditions.empty() && !has_exactly_one_row(*join.left())) {
+    // Checked once, the one row can be joined wherever it serves best.
+    join.inputs[1] = make_join(JoinType::kSingle, make_values({}, {{}}), join.right(), {});
+    join.type = JoinType::kInner;
+  }
   if (join.type == JoinType::kLeft && join.conditions.empty() && has_exactly_one_row(*join.right())) {
     join.type = JoinType::kInner;
   }

@@ -165,9 +165,7 @@ class Decorrelator {
   }
 
   Substitution values_in(const Part& part) const {
-    Substitution values;
-    for (size_t i = 0; i < part.parameters.size(); ++i) values[parameters_[i].id] = make_column(part.parameters[i]);
-    return values;
+    return part.parameters.empty() ? Substitution{} : renaming(parameters_, part.parameters);
   }
 
   /// Makes the node read from the part.
