@@ -16,9 +16,9 @@ quern_layer(memory USES base)
 quern_layer(vector USES memory PRIVATE PkgConfig::hwy)
 quern_layer(io USES memory
   PRIVATE PkgConfig::snappy PkgConfig::zstd PkgConfig::lz4 PkgConfig::deflate PkgConfig::brotli ZLIB::ZLIB)
-quern_layer(expr USES vector PRIVATE PkgConfig::hwy cctz::cctz FastFloat::fast_float simdjson::simdjson)
+quern_layer(expr USES vector PRIVATE PkgConfig::hwy cctz::cctz FastFloat::fast_float)
 quern_layer(functions USES expr
-  PRIVATE PkgConfig::hwy PkgConfig::re2 PkgConfig::utf8proc cctz::cctz FastFloat::fast_float simdjson::simdjson)
+  PRIVATE PkgConfig::hwy PkgConfig::re2 PkgConfig::utf8proc cctz::cctz FastFloat::fast_float)
 quern_layer(connector USES expr)
 quern_layer(formats USES connector io PRIVATE PkgConfig::hwy FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 quern_layer(plan USES connector)

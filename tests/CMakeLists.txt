@@ -16,6 +16,8 @@ foreach(layer IN LISTS layers)
   set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
 
+target_link_libraries(functions_test PRIVATE PkgConfig::re2)
+
 add_subdirectory(fuzz)
 
 # The SQL tests: one for each folder of tests/sql, run under every configuration that slt/main.cpp lists.

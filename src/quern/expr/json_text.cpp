@@ -72,6 +72,10 @@ void append_json(const Vector& vector, size_t row, std::string& out, const UtcOf
     append_json_number(type == TypeId::kFloat ? stored.get<float>() : stored.get<double>(), out);
   } else if (type == TypeId::kDecimal) {
     append_decimal(vector, row, out);
+  } else if (type == TypeId::kBigInt || type == TypeId::kInteger) {
+    char digits[kMaxFixedTextSize];
+    const char* end = write_integer(type == TypeId::kBigInt ? stored.get<int64_t>() : stored.get<int32_t>(), digits);
+    out.append(digits, end - digits);
   } else if (type.is_integer() || type == TypeId::kBoolean || type == TypeId::kJson) {
     append_text(vector, row, out);
   } else if (type == TypeId::kVarchar) {

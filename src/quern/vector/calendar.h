@@ -30,10 +30,11 @@ constexpr T floor_mod(T value, T divisor) {
   return value % divisor + (value % divisor < 0 ? divisor : 0);
 }
 
-constexpr bool is_leap_year(int64_t year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
+constexpr bool is_leap_year(int64_t year) { return (year & (year % 25 == 0 ? 15 : 3)) == 0; }
 
 constexpr int32_t days_in_month(int64_t year, int32_t month) {
-  return month == 2 ? 28 + (is_leap_year(year) ? 1 : 0) : 30 + ((month + month / 8) & 1);
+  return 30 + ((month + (month >> 3)) & 1) -
+         static_cast<int32_t>(month == 2) * (2 - static_cast<int32_t>(is_leap_year(year)));
 }
 
 // Both directions count from 1 March, which puts the leap day last, in cycles of 400 years.
@@ -42,10 +43,13 @@ inline constexpr int32_t kDaysFromMarchOfYearZero = 719'468;
 
 /// Requires a month from 1 to 12.
 constexpr int64_t days_from_civil(CivilDate date) {
-  const int64_t year = int64_t{date.year} - (date.month < 3 ? 1 : 0);
-  const int64_t month = (date.month + 9) % 12;
-  const int64_t leap_days = floor_div<int64_t>(year, 4) - floor_div<int64_t>(year, 100) + floor_div<int64_t>(year, 400);
-  return year * 365 + leap_days + (month * 153 + 2) / 5 + date.day - 1 - kDaysFromMarchOfYearZero;
+  constexpr int64_t kCyclesAdded = 6'000'000;  // Makes every year positive, for which division is cheaper.
+  const auto wraps = static_cast<uint32_t>(date.month < 3);
+  const uint64_t year = date.year + kCyclesAdded * 400 - wraps;
+  const uint32_t month = date.month + 12 * wraps - 3;
+  const uint64_t centuries = year / 100;
+  const uint64_t days = year * 1461 / 4 - centuries + centuries / 4 + (month * 153 + 2) / 5;
+  return static_cast<int64_t>(days) - kCyclesAdded * kDaysPerCycle + date.day - 1 - kDaysFromMarchOfYearZero;
 }
 
 constexpr CivilDate civil_from_days(int32_t days) {

@@ -26,7 +26,8 @@ VectorPtr unwrap_scalars(const Vector& flat, const Type& to, const CastContext& 
   const MutableVectorPtr result =
       write_strings(flat, TypeId::kVarchar, context.pool, [&](size_t row, StringWriter& writer) {
         const std::string_view text = flat.values<StringRef>()[row].view();
-        const JsonNode* node = parser.parse(text);
+        const bool is_plain_number = !text.empty() && text[0] >= '0' && text[0] <= '9' && to.is_numeric();
+        const JsonNode* node = is_plain_number ? nullptr : parser.parse(text);
         if (node == nullptr || node->is_container()) return writer.copy(text);
         if (node->kind == JsonKind::kNull) null_rows.push_back(row);
         if (node->kind == JsonKind::kBoolean && to.is_numeric()) return writer.copy(node->text == "true" ? "1" : "0");

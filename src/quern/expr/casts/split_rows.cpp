@@ -45,6 +45,10 @@ Type shape_of(const Type& to, const Type& leaf) {
 
 /// Puts the parts in the order of the fields, one for each. False if some part belongs to none.
 bool arrange_fields(std::span<const Field> fields, std::vector<TextPart>& parts) {
+  const auto is_in_place = [](const TextPart& part, const Field& field) {
+    return !part.key || *part.key == field.name;
+  };
+  if (std::equal(parts.begin(), parts.end(), fields.begin(), fields.end(), is_in_place)) return true;
   std::vector<TextPart> arranged(fields.size());
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto has_the_name = [&](const Field& field) { return equals_ignoring_case(field.name, *parts[i].key); };

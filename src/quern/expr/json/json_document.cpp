@@ -15,10 +15,9 @@ bool parse_whole(std::string_view text, T& value) {
 
 void append_number_token(std::string_view token, std::string& out) {
   constexpr size_t kExactSize = 16;  // 15 digits and a point.
-  const bool has_exponent = std::any_of(token.begin(), token.end(), [](char byte) { return (byte | 32) == 'e'; });
-  const bool is_fraction = token.find('.') != std::string_view::npos;
-  const bool has_other_spelling =
-      has_exponent || (is_fraction && (token.ends_with('0') || token.find(".000000") != std::string_view::npos));
+  const std::string_view fraction = token.substr(std::min(token.find('.'), token.size()));
+  const bool has_other_spelling = has_longer_fraction_than_needed(fraction) ||
+                                  std::any_of(token.begin(), token.end(), [](char byte) { return (byte | 32) == 'e'; });
   double number = 0;
   if (has_other_spelling && token.size() <= kExactSize && parse_whole(token, number))
     return append_json_number(number, out);
@@ -90,7 +89,7 @@ void append_json_number(double number, std::string& out) {
 void append_json(const JsonNode& node, std::string& out) {
   if (node.kind == JsonKind::kString) return append_json_string(node.text, out);
   if (node.kind == JsonKind::kNumber) return append_number_token(node.text, out);
-  if (!node.is_container()) {
+  if (!node.text.empty()) {
     out += node.text;
     return;
   }

@@ -21,8 +21,10 @@ struct JsonNode {
   JsonKind kind = JsonKind::kNull;
   uint32_t num_nodes = 1;  // Itself and its descendants.
   uint32_t num_children = 0;
-  std::string_view key;   // In an object.
-  std::string_view text;  // A string without its escapes, or any other scalar as it was written.
+  std::string_view key;  // In an object.
+  /// A string without its escapes, or any other scalar as it was written. Of a container, all of its text if
+  /// append_json would write just that, else nothing.
+  std::string_view text;
 
   class Iterator {
    public:
@@ -60,6 +62,11 @@ class JsonParser {
   class State;
   std::unique_ptr<State> state_;
 };
+
+/// Of the part of a number from its point on: whether it ends in zeros, or would be shorter with an exponent.
+inline bool has_longer_fraction_than_needed(std::string_view fraction) {
+  return (fraction.ends_with('0') && fraction != ".0") || fraction.starts_with(".000000");
+}
 
 /// Without white space. A fraction is respelled, as 2.50 to 2.5, only if a DOUBLE holds all its digits.
 void append_json(const JsonNode& node, std::string& out);

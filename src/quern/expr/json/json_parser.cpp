@@ -1,10 +1,12 @@
-// The one file that includes simdjson, whose header is slow to compile. It uses the on-demand interface because the
-// other one refuses integers past 64 bits.
-#include <simdjson.h>
-
+// One pass from text to nodes. The documents of a column are small, and there this takes under half the time of
+// simdjson, which indexes and copies each first; and it keeps integers past 64 bits.
 #include <algorithm>
+#include <bit>
+#include <tuple>
 
 #include "quern/base/error.h"
+#include "quern/base/integers.h"
+#include "quern/base/utf8.h"
 #include "quern/expr/abbreviate.h"
 #include "quern/expr/json/json_document.h"
 #include "quern/memory/pool_array.h"
@@ -12,146 +14,181 @@
 namespace quern {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
+bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+bool is_space(char byte) { return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r'; }
 
-std::string_view without_trailing_space(std::string_view token) {
-  while (!token.empty() &&
-         (token.back() == ' ' || token.back() == '\n' || token.back() == '\t' || token.back() == '\r')) {
-    token.remove_suffix(1);
+/// The next quote, backslash or control character.
+char* end_of_plain_text(char* at) {
+  constexpr uint64_t kEach = 0x0101010101010101;
+  for (;; at += 8) {
+    const auto bytes = load_unaligned<uint64_t>(at);
+    // Flipping bit 1 turns the quote into a space, just above the control characters.
+    const uint64_t found =
+        (((bytes ^ kEach * 2) - kEach * '!') | ((bytes ^ kEach * '\\') - kEach)) & ~bytes & kEach * 0x80;
+    if (found != 0) return at + std::countr_zero(found) / 8;
   }
-  return token;
 }
 
-/// Whether the token is a number by RFC 8259, however large.
-bool is_number(std::string_view token) {
-  size_t at = 0;
-  const auto accept = [&](char one, char other) {
-    const bool is_there = at < token.size() && (token[at] == one || token[at] == other);
-    at += is_there ? 1 : 0;
-    return is_there;
-  };
-  const auto digits = [&] {
-    const size_t start = at;
-    while (at < token.size() && token[at] >= '0' && token[at] <= '9') ++at;
-    return at > start;
-  };
-  accept('-', '-');
-  if (!accept('0', '0') && !digits()) return false;
-  if (accept('.', '.') && !digits()) return false;
-  if (accept('e', 'E')) {
-    accept('+', '-');
-    if (!digits()) return false;
+/// The four hexadecimal digits of a \u escape at `at`, or -1.
+int32_t read_code_unit(const char* at) {
+  if (at[0] != '\\' || at[1] != 'u') return -1;
+  int32_t unit = 0;
+  for (const char digit : std::string_view(at + 2, 4)) {
+    const int letter = (digit | 32) - 'a';
+    if (!is_digit(digit) && (letter < 0 || letter > 5)) return -1;
+    unit = unit * 16 + (is_digit(digit) ? digit - '0' : letter + 10);
   }
-  return at == token.size();
+  return unit;
 }
-
-/// Not JSON by the RFC, but what to_json and Python write for such doubles.
-bool is_non_finite(std::string_view token) { return token == "NaN" || token == "Infinity" || token == "-Infinity"; }
 
 }  // namespace
 
+/// Works on a copy that ends in zeros, which stop every loop, and undoes escapes in place.
+/// Each read_ method returns the end of what it read, or null.
 class JsonParser::State {
  public:
-  explicit State(MemoryPool& pool) : padded_(pool), nodes_(pool) {}
+  explicit State(MemoryPool& pool) : text_(pool), nodes_(pool) {}
 
   const JsonNode* parse(std::string_view text) {
-    // Inside brackets, a scalar is read like any other value, and text after the value is noticed.
-    padded_.resize(text.size() + 2 + simdjson::SIMDJSON_PADDING);
-    padded_[0] = '[';
-    *std::copy(text.begin(), text.end(), padded_.data() + 1) = ']';
+    constexpr size_t kZeros = 16;
+    text_.resize(text.size() + kZeros);
+    char* const end = std::copy(text.begin(), text.end(), text_.data());
+    std::fill_n(end, kZeros, '\0');
     nodes_.clear();
-    ondemand::document document;
-    ondemand::value root;
-    if (!check(parser_.iterate(padded_.data(), text.size() + 2, padded_.size()).get(document))) return nullptr;
-    if (!check(document.get_value().get(root)) || !add(root, {}, 0)) return nullptr;
-    const bool is_at_end = document.current_location().error() != simdjson::SUCCESS;
-    if (nodes_[0].num_children == 1 && is_at_end) return &nodes_[1];
-    error_ = nodes_[0].num_children == 0 ? simdjson::EMPTY : simdjson::TAPE_ERROR;
+    char* at = read_value(skip_spaces(text_.data()), {}, 0);
+    if (at != nullptr && skip_spaces(at) != end) at = refuse(skip_spaces(at), "the end of the text");
+    return at != nullptr ? nodes_.data() : nullptr;
+  }
+
+  size_t error_offset() const { return error_offset_; }
+  std::string_view expected() const { return expected_; }
+
+ private:
+  [[gnu::cold]] char* refuse(const char* at, const char* expected) {
+    error_offset_ = at - text_.data();
+    expected_ = expected;
     return nullptr;
   }
 
-  std::string_view cause() const {
-    switch (error_) {
-      case simdjson::EMPTY:
-        return "it is empty";
-      case simdjson::DEPTH_ERROR:
-        return "it is nested more than 1000 deep";
-      case simdjson::UNCLOSED_STRING:
-        return "a string is not closed";
-      case simdjson::STRING_ERROR:
-        return "a string has a bad escape";
-      case simdjson::UNESCAPED_CHARS:
-        return "a string holds a control character";
-      case simdjson::NUMBER_ERROR:
-        return "a value is missing, or is not a string, number, true, false or null";
-      default:
-        return "a bracket, comma, colon or key is missing or out of place";
-    }
+  char* skip_spaces(char* at) {
+    for (; *at <= ' ' && is_space(*at); ++at) ++num_respellings_;
+    return at;
   }
 
- private:
-  bool check(simdjson::error_code error) {
-    error_ = error;
-    return error == simdjson::SUCCESS;
+  [[gnu::always_inline]] char* read_value(char* at, std::string_view key, int depth) {
+    if (*at == '{' || *at == '[') return read_container(at, key, depth + 1);
+    nodes_.resize(nodes_.size() + 1);
+    JsonNode& node = nodes_.back() = {.kind = JsonKind::kString, .key = key};
+    return *at == '"' ? read_string(at, node.text) : read_word(at, node);
   }
 
-  bool add(ondemand::value& value, std::string_view key, int depth) {
-    const std::string_view token = value.raw_json_token();
-    JsonNode node{.key = key};
-    if (token.starts_with('[') || token.starts_with('{')) {
-      if (depth > kMaxJsonDepth) return check(simdjson::DEPTH_ERROR);
-      const size_t index = nodes_.size();
-      node.kind = token[0] == '[' ? JsonKind::kArray : JsonKind::kObject;
-      nodes_.push_back(node);
-      if (!(token[0] == '[' ? add_elements(value, index, depth + 1) : add_members(value, index, depth + 1)))
-        return false;
-      nodes_[index].num_nodes = static_cast<uint32_t>(nodes_.size() - index);
-      return true;
-    }
-    if (token.starts_with('"')) {
-      node.kind = JsonKind::kString;
-      if (!check(value.get_string().get(node.text))) return false;
-    } else {
-      node.text = without_trailing_space(token);
-      if (node.text == "true" || node.text == "false") {
-        node.kind = JsonKind::kBoolean;
-      } else if (node.text != "null") {
-        node.kind = JsonKind::kNumber;
-        if (!is_number(node.text) && !is_non_finite(node.text)) return check(simdjson::NUMBER_ERROR);
+  char* read_container(char* const begin, std::string_view key, int depth) {
+    if (depth > kMaxJsonDepth) return refuse(begin, "no more than 1000 levels of nesting");
+    const bool is_object = *begin == '{';
+    const char close = is_object ? '}' : ']';
+    const size_t index = nodes_.size();
+    const size_t respellings_before = num_respellings_;
+    nodes_.resize(index + 1);
+    uint32_t num_children = 0;
+    char* at = skip_spaces(begin + 1);
+    for (; *at != close; ++num_children) {
+      if (num_children > 0) {
+        if (*at != ',') return refuse(at, is_object ? "a comma or }" : "a comma or ]");
+        at = skip_spaces(at + 1);
       }
+      std::string_view child_key;
+      if (is_object) at = read_key(at, child_key);
+      if (at != nullptr) at = read_value(at, child_key, depth);
+      if (at == nullptr) return nullptr;
+      at = skip_spaces(at);
     }
-    nodes_.push_back(node);
-    return true;
+    nodes_[index] = {is_object ? JsonKind::kObject : JsonKind::kArray, static_cast<uint32_t>(nodes_.size() - index),
+                     num_children, key,
+                     num_respellings_ == respellings_before ? std::string_view(begin, at + 1) : std::string_view()};
+    return at + 1;
   }
 
-  bool add_elements(ondemand::value& value, size_t parent, int depth) {
-    ondemand::array array;
-    if (!check(value.get_array().get(array))) return false;
-    for (auto next : array) {
-      ondemand::value element;
-      if (!check(next.get(element)) || !add(element, {}, depth)) return false;
-      ++nodes_[parent].num_children;
-    }
-    return true;
+  [[gnu::always_inline]] char* read_key(char* at, std::string_view& key) {
+    at = *at == '"' ? read_string(at, key) : refuse(at, "a key in double quotes");
+    if (at == nullptr) return nullptr;
+    at = skip_spaces(at);
+    return *at == ':' ? skip_spaces(at + 1) : refuse(at, "a colon");
   }
 
-  bool add_members(ondemand::value& value, size_t parent, int depth) {
-    ondemand::object object;
-    if (!check(value.get_object().get(object))) return false;
-    for (auto next : object) {
-      ondemand::field field;
-      std::string_view key;
-      if (!check(std::move(next).get(field)) || !check(field.unescaped_key().get(key))) return false;
-      if (!add(field.value(), key, depth)) return false;
-      ++nodes_[parent].num_children;
-    }
-    return true;
+  [[gnu::always_inline]] char* read_string(char* quote, std::string_view& text) {
+    char* at = end_of_plain_text(quote + 1);
+    char* end = at;
+    if (*at != '"') std::tie(at, end) = read_escaped_rest(at);
+    text = {quote + 1, end};
+    return at != nullptr ? at + 1 : nullptr;
   }
 
-  ondemand::parser parser_;
-  PoolArray<char> padded_;
+  /// Returns the closing quote or null, and the end of the text without its escapes.
+  [[gnu::noinline]] std::pair<char*, char*> read_escaped_rest(char* at) {
+    ++num_respellings_;
+    char* out = at;
+    while (*at == '\\') {
+      at = read_escape(at, out);
+      if (at == nullptr) return {nullptr, out};
+      char* const plain_end = end_of_plain_text(at);
+      out = std::copy(std::exchange(at, plain_end), plain_end, out);
+    }
+    return {*at == '"' ? at : refuse(at, "a closing quote, and no control character before it"), out};
+  }
+
+  char* read_escape(char* at, char*& out) {
+    if (const size_t known = std::string_view("\"\\/bfnrt").find(at[1]); known != std::string_view::npos) {
+      *out++ = "\"\\/\b\f\n\r\t"[known];
+      return at + 2;
+    }
+    const int32_t unit = read_code_unit(at);
+    const bool is_pair = unit >> 10 == 0xD800 >> 10 && read_code_unit(at + 6) >> 10 == 0xDC00 >> 10;
+    if (unit < 0 || (!is_pair && unit >= 0xD800 && unit <= 0xDFFF)) return refuse(at, "the escape of a character");
+    out = write_character(is_pair ? 0x10000 + (unit & 0x3FF) * 0x400 + (read_code_unit(at + 6) & 0x3FF) : unit, out);
+    return at + (is_pair ? 12 : 6);
+  }
+
+  /// NaN and the infinities are not JSON by RFC 8259, but to_json and Python write them.
+  [[gnu::always_inline]] char* read_word(char* const begin, JsonNode& node) {
+    const auto take = [&](std::string_view word, JsonKind kind) {
+      if (std::string_view(begin, word.size()) != word) return false;
+      node.kind = kind;
+      node.text = {begin, word.size()};
+      return true;
+    };
+    if (is_digit(begin[*begin == '-' ? 1 : 0])) return read_number(begin, node);
+    const bool is_known = take("true", JsonKind::kBoolean) || take("false", JsonKind::kBoolean) ||
+                          take("null", JsonKind::kNull) || take("NaN", JsonKind::kNumber) ||
+                          take("Infinity", JsonKind::kNumber) || take("-Infinity", JsonKind::kNumber);
+    return is_known ? begin + node.text.size() : refuse(begin, "a value");
+  }
+
+  [[gnu::always_inline]] char* read_number(char* const begin, JsonNode& node) {
+    char* at = begin + (*begin == '-' ? 1 : 0);
+    const auto skip_digits = [&] {
+      const bool has_one = is_digit(*at);
+      while (is_digit(*at)) ++at;
+      return has_one;
+    };
+    *at == '0' ? static_cast<void>(++at) : static_cast<void>(skip_digits());
+    const char* const whole_end = at;
+    if (*at == '.' && (++at, !skip_digits())) return refuse(at, "a digit");
+    if (*at == 'e' || *at == 'E') {
+      at += at[1] == '+' || at[1] == '-' ? 2 : 1;
+      if (!skip_digits()) return refuse(at, "a digit");
+      ++num_respellings_;
+    }
+    if (at != whole_end && has_longer_fraction_than_needed({whole_end, at})) ++num_respellings_;
+    node.kind = JsonKind::kNumber;
+    node.text = {begin, at};
+    return at;
+  }
+
+  PoolArray<char> text_;
   PoolArray<JsonNode> nodes_;
-  simdjson::error_code error_ = simdjson::SUCCESS;
+  size_t num_respellings_ = 0;  // Places so far that append_json would write otherwise.
+  size_t error_offset_ = 0;
+  const char* expected_ = "";
 };
 
 JsonParser::JsonParser(MemoryPool& pool) : state_(std::make_unique<State>(pool)) {}
@@ -162,7 +199,8 @@ const JsonNode* JsonParser::parse(std::string_view text) { return state_->parse(
 
 const JsonNode& JsonParser::parse_or_fail(std::string_view text) {
   if (const JsonNode* root = parse(text)) return *root;
-  fail(ErrorCode::kInvalidInput, "Malformed JSON: {}. Input: {}", state_->cause(), abbreviate(std::string(text)));
+  fail(ErrorCode::kInvalidInput, "Malformed JSON: expected {} at byte {} of: {}", state_->expected(),
+       state_->error_offset() + 1, abbreviate(std::string(text)));
 }
 
 }  // namespace quern

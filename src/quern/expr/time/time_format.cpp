@@ -55,6 +55,67 @@ char* write_offset(int32_t seconds, char* out) {
 
 char* write_text(std::string_view text, char* out) { return std::copy(text.begin(), text.end(), out); }
 
+char* write_pair(uint32_t value, bool is_padded, char* out) {
+  return is_padded || value > 9 ? write_digits<2>(value, out) : write_digits<1>(value, out);
+}
+
+char* write_short_name(std::string_view name, char* out) {
+  std::memcpy(out, name.data(), 3);
+  return out + 3;
+}
+
+/// Kept out of the loop over a format's items, where the compiler would work out every one of these beforehand.
+[[gnu::noinline]] char* write_other_field(char specifier, bool is_padded, const WallTime& time, const CivilDate& date,
+                                          char* out) {
+  const auto hour = [&] { return static_cast<uint32_t>(time.nanos / (3600 * kNanosPerSecond)); };
+  const auto nanos = [&] { return static_cast<uint32_t>(time.nanos % kNanosPerSecond); };
+  switch (specifier) {
+    case 'y':
+      return write_pair(std::abs(date.year) % 100, is_padded, out);
+    case 'G':
+      return write_year(iso_week(time.days).year, out);
+    case 'b':
+    case 'h':
+      return write_short_name(kMonthNames[date.month - 1], out);
+    case 'B':
+      return write_text(kMonthNames[date.month - 1], out);
+    case 'e':
+      return write_pair(date.day, false, is_padded && date.day < 10 ? write_text(" ", out) : out);
+    case 'j':
+      return is_padded ? write_digits<3>(day_of_year(date), out) : write_integer(day_of_year(date), out);
+    case 'a':
+      return write_short_name(kDayNames[day_of_week(time.days)], out);
+    case 'A':
+      return write_text(kDayNames[day_of_week(time.days)], out);
+    case 'w':
+      return write_digits<1>(day_of_week(time.days), out);
+    case 'u':
+      return write_digits<1>(days_since_monday(time.days) + 1, out);
+    case 'U':
+      return write_pair((day_of_year(date) + 6 - day_of_week(time.days)) / 7, is_padded, out);
+    case 'W':
+      return write_pair((day_of_year(date) + 6 - days_since_monday(time.days)) / 7, is_padded, out);
+    case 'V':
+      return write_pair(iso_week(time.days).week, is_padded, out);
+    case 'I':
+      return write_pair((hour() + 11) % 12 + 1, is_padded, out);
+    case 'p':
+      return write_text(hour() < 12 ? "AM" : "PM", out);
+    case 'g':
+      return write_digits<3>(nanos() / 1'000'000, out);
+    case 'f':
+      return write_digits<6>(nanos() / 1000, out);
+    case 'n':
+      return write_digits<9>(nanos(), out);
+    case 'z':
+      return write_offset(time.offset_seconds.value_or(0), out);
+    case 'Z':
+      return write_text(time.zone, out);
+    default:
+      QUERN_UNREACHABLE();
+  }
+}
+
 bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
@@ -290,98 +351,31 @@ bool TimeFormat::has(char specifier) const {
 char* TimeFormat::write(const WallTime& time, char* out) const {
   const CivilDate date = civil_from_days(time.days);
   const auto seconds = static_cast<uint32_t>(time.nanos / kNanosPerSecond);
-  const auto nanos = static_cast<uint32_t>(time.nanos % kNanosPerSecond);
-  for (const Item& item : items_) {
-    if (item.specifier == 0) {
-      *out++ = item.literal;
-      continue;
-    }
-    const auto two_digits = [&](uint32_t value) {
-      return item.is_padded || value > 9 ? write_digits<2>(value, out) : write_digits<1>(value, out);
-    };
+  for (const Item item : items_) {
     switch (item.specifier) {
+      case 0:
+        *out++ = item.literal;
+        break;
       case 'Y':
         out = write_year(date.year, out);
         break;
-      case 'y':
-        out = two_digits(std::abs(date.year) % 100);
-        break;
-      case 'G':
-        out = write_year(iso_week(time.days).year, out);
-        break;
       case 'm':
-        out = two_digits(date.month);
-        break;
-      case 'b':
-      case 'h':
-        out = write_text(kMonthNames[date.month - 1].substr(0, 3), out);
-        break;
-      case 'B':
-        out = write_text(kMonthNames[date.month - 1], out);
+        out = write_pair(date.month, item.is_padded, out);
         break;
       case 'd':
-        out = two_digits(date.day);
-        break;
-      case 'e':
-        if (item.is_padded && date.day < 10) *out++ = ' ';
-        out = write_integer(date.day, out);
-        break;
-      case 'j':
-        out = item.is_padded ? write_digits<3>(day_of_year(date), out) : write_integer(day_of_year(date), out);
-        break;
-      case 'a':
-        out = write_text(kDayNames[day_of_week(time.days)].substr(0, 3), out);
-        break;
-      case 'A':
-        out = write_text(kDayNames[day_of_week(time.days)], out);
-        break;
-      case 'w':
-        out = write_digits<1>(day_of_week(time.days), out);
-        break;
-      case 'u':
-        out = write_digits<1>(days_since_monday(time.days) + 1, out);
-        break;
-      case 'U':
-        out = two_digits((day_of_year(date) + 6 - day_of_week(time.days)) / 7);
-        break;
-      case 'W':
-        out = two_digits((day_of_year(date) + 6 - days_since_monday(time.days)) / 7);
-        break;
-      case 'V':
-        out = two_digits(iso_week(time.days).week);
+        out = write_pair(date.day, item.is_padded, out);
         break;
       case 'H':
-        out = two_digits(seconds / 3600);
-        break;
-      case 'I':
-        out = two_digits((seconds / 3600 + 11) % 12 + 1);
-        break;
-      case 'p':
-        out = write_text(seconds < 12 * 3600 ? "AM" : "PM", out);
+        out = write_pair(seconds / 3600, item.is_padded, out);
         break;
       case 'M':
-        out = two_digits(seconds / 60 % 60);
+        out = write_pair(seconds / 60 % 60, item.is_padded, out);
         break;
       case 'S':
-        out = two_digits(seconds % 60);
-        break;
-      case 'g':
-        out = write_digits<3>(nanos / 1'000'000, out);
-        break;
-      case 'f':
-        out = write_digits<6>(nanos / 1000, out);
-        break;
-      case 'n':
-        out = write_digits<9>(nanos, out);
-        break;
-      case 'z':
-        out = write_offset(time.offset_seconds.value_or(0), out);
-        break;
-      case 'Z':
-        out = write_text(time.zone, out);
+        out = write_pair(seconds % 60, item.is_padded, out);
         break;
       default:
-        QUERN_UNREACHABLE();
+        out = write_other_field(item.specifier, item.is_padded, time, date, out);
     }
   }
   return out;

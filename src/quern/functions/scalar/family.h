@@ -78,19 +78,23 @@ class Compiled {
 
   /// compile(text) makes a T.
   template <typename Compile>
-  T& get(std::string_view text, Compile compile) {
-    if (!value_ || (!is_constant_ && text != text_)) [[unlikely]] {
-      value_.reset();
-      text_ = text;
-      value_.emplace(compile(text_));
-    }
+  [[gnu::always_inline]] T& get(std::string_view text, Compile compile) {
+    if (!value_ || !is_constant_) update(text, compile);
     return *value_;
   }
-  T& get(std::string_view text) {
+  [[gnu::always_inline]] T& get(std::string_view text) {
     return get(text, [](std::string_view source) { return T(source); });
   }
 
  private:
+  template <typename Compile>
+  [[gnu::noinline]] void update(std::string_view text, Compile compile) {
+    if (value_ && text == text_) return;
+    value_.reset();
+    text_ = text;
+    value_.emplace(compile(text_));
+  }
+
   bool is_constant_;
   std::string text_;
   std::optional<T> value_;

@@ -19,28 +19,49 @@ enum class Shape : uint8_t { kValue, kArray, kObject };
 template <Shape kShape>
 class WriteJson final : public ScalarKernel {
  public:
-  explicit WriteJson(const CallSetup& setup) : offset_at_(TimeZone::named(setup.options.time_zone).offset_function()) {}
+  explicit WriteJson(const CallSetup& setup) : offset_at_(TimeZone::named(setup.options.time_zone).offset_function()) {
+    const std::vector<ExprPtr>& args = setup.call.args;
+    std::string fixed = kShape == Shape::kValue ? "" : kShape == Shape::kArray ? "[" : "{";
+    for (size_t i = 0; i < args.size(); ++i) {
+      if (i > 0) fixed += kShape == Shape::kObject && !is_key(i) ? ':' : ',';
+      if (const Value* key = is_key(i) ? setup.constant(i) : nullptr) {
+        append_json_string(key->bytes(), fixed);
+      } else {
+        pieces_.push_back({std::exchange(fixed, {}), i});
+      }
+    }
+    ending_ = fixed + (kShape == Shape::kValue ? "" : kShape == Shape::kArray ? "]" : "}");
+  }
 
   VectorPtr apply(const KernelInput& input) override {
     const Arguments args(input);
     TextColumnWriter result(input.pool, input.size);
     for (size_t row = 0; row < input.size; ++row) {
       text_.clear();
-      if (kShape != Shape::kValue) text_ += kShape == Shape::kArray ? '[' : '{';
-      for (size_t i = 0; i < args.size(); ++i) {
-        const bool is_key = kShape == Shape::kObject && i % 2 == 0;
-        if (is_key && args[i].is_null(row)) input.fail_row(row, {ErrorCode::kInvalidInput, "NULL key"});
-        if (i > 0) text_ += kShape == Shape::kObject && !is_key ? ':' : ',';
-        append_json(args[i].base(), args[i].index(row), text_, offset_at_);
+      for (const auto& [fixed, position] : pieces_) {
+        if (is_key(position) && args[position].is_null(row))
+          input.fail_row(row, {ErrorCode::kInvalidInput, "NULL key"});
+        text_ += fixed;
+        append_json(args[position].base(), args[position].index(row), text_, offset_at_);
       }
-      if (kShape != Shape::kValue) text_ += kShape == Shape::kArray ? ']' : '}';
+      text_ += ending_;
       kShape == Shape::kValue&& args.has_null(row) ? result.add_null() : result.add_copy(text_);
     }
     return result.finish(input.type());
   }
 
  private:
+  static bool is_key(size_t position) { return kShape == Shape::kObject && position % 2 == 0; }
+
+  /// Text that every row has, then an argument.
+  struct Piece {
+    std::string fixed;
+    size_t position;
+  };
+
   UtcOffsetAt offset_at_;
+  std::vector<Piece> pieces_;
+  std::string ending_;
   std::string text_;
 };
 

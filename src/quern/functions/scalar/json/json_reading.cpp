@@ -62,6 +62,7 @@ class Readings {
 
  private:
   void add_json(const JsonNode& node) {
+    if (node.is_container() && !node.text.empty()) return texts_.add_copy(node.text);
     scratch_.clear();
     append_json(node, scratch_);
     texts_.add_copy(scratch_);

@@ -31,8 +31,14 @@ struct RoundFloatToDigits {
       digits_ = digits;
       factor_ = std::pow(10.0, std::fabs(static_cast<double>(digits)));
     }
-    const double rounded =
-        digits < 0 ? round_float<kRounding>(x / factor_) * factor_ : round_float<kRounding>(x * factor_) / factor_;
+    const double scaled = digits < 0 ? x / factor_ : x * factor_;
+    double whole = round_float<kRounding>(scaled);
+    if (kRounding != Rounding::kTowardZero && std::fabs(whole - scaled) == 0.5) {
+      // Scaling may itself have rounded to the half, as it does for 1.45, which is stored as a little less.
+      const double lost = digits < 0 ? std::fma(-scaled, factor_, x) : std::fma(x, factor_, -scaled);
+      if (lost != 0) whole = lost < 0 ? std::floor(scaled) : std::ceil(scaled);
+    }
+    const double rounded = digits < 0 ? whole * factor_ : whole / factor_;
     if (std::isfinite(rounded)) return rounded;
     return digits < 0 && std::isinf(factor_) && std::isfinite(x) ? 0 : x;
   }
@@ -99,6 +105,24 @@ class RoundExact {
   int precision_;  // 0 for an integer.
 };
 
+/// The same for a short decimal that only loses places, which takes one addition and one division. Not for kHalfEven.
+class DropPlaces {
+ public:
+  explicit DropPlaces(const CallSetup& setup)
+      : unit_(static_cast<int64_t>(kPowersOfTen[setup.call.args[0]->type.scale() - setup.call.type.scale()])) {
+    const Rounding rounding = rounding_of(setup.call.function->name);
+    added_if_positive_ = rounding == Rounding::kHalfAway ? unit_ / 2 : rounding == Rounding::kUp ? unit_ - 1 : 0;
+    added_if_negative_ = rounding == Rounding::kHalfAway ? -unit_ / 2 : rounding == Rounding::kDown ? 1 - unit_ : 0;
+  }
+
+  int64_t call(int64_t x, int64_t) const { return (x + (x < 0 ? added_if_negative_ : added_if_positive_)) / unit_; }
+
+ private:
+  int64_t unit_;
+  int64_t added_if_positive_ = 0;
+  int64_t added_if_negative_ = 0;
+};
+
 struct RoundingFunction {
   std::string_view name;
   Rounding rounding;
@@ -130,6 +154,8 @@ Rounding rounding_of(std::string_view function) { return entry_named(kRoundingFu
 ExprPtr round_exact(const CallRequest& request, const Type& input, const Type& result, ExprPtr digits, bool can_fail) {
   Implementation kernel =
       input.storage() == Storage::kInt64 ? row_kernel<RoundExact, int64_t>() : row_kernel<RoundExact, int128_t>();
+  if (!can_fail && input.storage() == Storage::kInt64 && rounding_of(request.name) != Rounding::kHalfEven)
+    kernel = row_kernel<DropPlaces>();
   kernel.traits.can_fail = can_fail;
   return bind_call(request, kernel, result, {request.factory.cast(request.args[0], input), std::move(digits)});
 }

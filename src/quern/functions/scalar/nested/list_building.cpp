@@ -83,14 +83,17 @@ ExprPtr bind_push(const CallRequest& request) {
 }
 
 VectorPtr flatten_lists(const KernelInput& input) {
-  const Lists outer(input.args[0], input.pool);
-  const Lists inner(outer.elements(), input.pool);
-  ListPicker result({inner.elements()}, input);
-  for (size_t row = 0; row < input.size; ++row) {
-    for (uint32_t i = 0; i < outer[row].size; ++i) result.add(0, inner[outer[row].offset + i]);
-    outer.is_null(row) ? result.add_null_list() : result.end_list();
+  const Lists outer(input.args[0], input.pool, Lists::Layout::kDense);
+  const Lists inner(outer.elements(), input.pool, Lists::Layout::kDense);
+  ListWriter result(input.pool, input.size);
+  for (size_t row = 0, end = 0; row < input.size; ++row) {
+    if (outer[row].size > 0) {
+      const ListEntry last = inner[outer[row].offset + outer[row].size - 1];
+      end = last.offset + last.size;
+    }
+    outer.is_null(row) ? result.add_null() : result.add_up_to(end);
   }
-  return result.finish();
+  return result.finish(input.type(), inner.elements());
 }
 
 ExprPtr bind_flatten(const CallRequest& request) {

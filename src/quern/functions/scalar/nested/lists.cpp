@@ -11,11 +11,13 @@ namespace quern::scalar {
 namespace {
 
 void append_run(PoolArray<uint32_t>& positions, uint32_t first, size_t count) {
+  constexpr uint32_t kStride = 8;  // A short run takes one store, whose excess the next run or the padding absorbs.
   const size_t start = positions.size();
   positions.resize(start + count);
   uint32_t* out = positions.data() + start;
 #pragma GCC unroll 1
-  for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(first + i);
+  for (size_t done = 0; done < count; done += kStride)
+    std::iota(out + done, out + done + kStride, static_cast<uint32_t>(first + done));
 }
 
 template <typename Matches>

@@ -15,12 +15,30 @@ using Text = std::string_view;
 /// Writes map(code) for each code point. `map` writes at most one, and returns the end.
 template <typename Map>
 Text map_characters(StringWriter& out, Text text, Map map) {
+  constexpr size_t kStretch = 256;  // Room is made for this many bytes at a time.
   for (size_t offset = 0; offset < text.size();) {
-    const char32_t code = next_character(text, offset);
-    out.commit(map(code, out.reserve(kMaxCharacterBytes)));
+    const size_t end = std::min(offset + kStretch, text.size());
+    char* to = out.reserve((end - offset) * kMaxCharacterBytes);
+    while (offset < end)
+      to = static_cast<uint8_t>(text[offset]) < 0x80 ? map(text[offset++], to) : map(next_character(text, offset), to);
+    out.commit(to);
   }
   return out.finish();
 }
+
+/// Remembers a function of the code points that take up to two bytes, which cover most alphabets.
+class CharacterCache {
+ public:
+  template <typename Compute>
+  char32_t get(char32_t code, Compute compute) {
+    if (code >= known_.size()) return compute(code);
+    if (known_[code] == 0) known_[code] = compute(code);
+    return known_[code];
+  }
+
+ private:
+  std::array<char32_t, 0x800> known_{};
+};
 
 template <bool kUpper>
 struct ChangeCase {
@@ -55,15 +73,17 @@ struct ChangeCase {
     return out.finish();
   }
 
-  static Text call(StringWriter& out, Text text) {
+  Text call(StringWriter& out, Text text) {
     if (is_ascii_text(text)) return call_ascii(out, text);
-    return map_characters(out, text, [](char32_t code, char* to) {
-      if (code >= 0x80)
-        return write_character((kUpper ? utf8proc_toupper : utf8proc_tolower)(static_cast<int32_t>(code)), to);
-      *to = static_cast<char>(change_bytes(code));
-      return to + 1;
+    return map_characters(out, text, [this](char32_t code, char* to) {
+      const auto change = [](char32_t from) {
+        return static_cast<char32_t>((kUpper ? utf8proc_toupper : utf8proc_tolower)(static_cast<int32_t>(from)));
+      };
+      return write_character(changed.get(code, change), to);
     });
   }
+
+  CharacterCache changed;
 };
 
 struct Capitalize {
@@ -105,20 +125,40 @@ struct Reverse {
   }
 };
 
-/// Normalizes to the composed form, with further options of utf8proc.
-template <int kOptions>
+/// To the composed form, perhaps without combining marks.
+template <bool kStripsMarks>
 struct Normalize {
   static constexpr bool kKeepsAscii = true;
+
   static Text call_ascii(StringWriter& out, Text text) { return text; }
-  static Text call(StringWriter& out, Text text) {
-    if (is_ascii_text(text)) return text;
+
+  Text call(StringWriter& out, Text text) {
+    constexpr uint8_t kLeadOfFirstMark = 0xCC;  // The characters below it are composed, and never affect each other.
+    uint8_t highest = 0;
+    for (const char byte : text) highest = std::max(highest, static_cast<uint8_t>(byte));
+    if (highest >= kLeadOfFirstMark) return out.copy(normalize(text));
+    if (!kStripsMarks || highest < 0x80) return text;
+    return map_characters(out, text,
+                          [this](char32_t code, char* to) { return write_character(stripped.get(code, strip), to); });
+  }
+
+  static char32_t strip(char32_t code) {
+    char bytes[kMaxCharacterBytes];
+    size_t offset = 0;
+    return next_character(normalize({bytes, write_character(code, bytes)}), offset);
+  }
+
+  static std::string normalize(Text text) {
     uint8_t* bytes = nullptr;
-    const auto options = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | kOptions);
+    const auto options =
+        static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | (kStripsMarks ? UTF8PROC_STRIPMARK : 0));
     const auto size = utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &bytes, options);
     const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
     if (size < 0) fail(ErrorCode::kOutOfMemory, "Cannot normalize a text: {}", utf8proc_errmsg(size));
-    return out.copy({reinterpret_cast<const char*>(bytes), static_cast<size_t>(size)});
+    return {bytes, bytes + size};
   }
+
+  CharacterCache stripped;
 };
 
 /// What each code point becomes, by the first place where `from` has it.
@@ -198,10 +238,10 @@ void register_characters(FunctionRegistry& registry) {
   family.add<Capitalize>({"initcap"});
   family.add<Reverse>({"reverse"});
   family.add<Translate>({"translate"});
-  family.add<Normalize<UTF8PROC_STRIPMARK>>({"strip_accents"}, {"Without accents and other combining marks.",
-                                                                "strip_accents('crème brûlée')", "creme brulee"});
-  family.add<Normalize<0>>({"nfc_normalize"},
-                           {"In Unicode's composed normal form.", "length(nfc_normalize('e' || chr(769)))", "1"});
+  family.add<Normalize<true>>({"strip_accents"}, {"Without accents and other combining marks.",
+                                                  "strip_accents('crème brûlée')", "creme brulee"});
+  family.add<Normalize<false>>({"nfc_normalize"},
+                               {"In Unicode's composed normal form.", "length(nfc_normalize('e' || chr(769)))", "1"});
   family.add<FirstCodePoint<0>>(
       {"ascii"}, {"The code point of the first character, or 0 for the empty text.", "ascii('A')", "65"});
   family.add<FirstCodePoint<-1>>({"unicode", "ord"}, {"The same with -1 for the empty text.", "unicode('ä')", "228"});

@@ -5,6 +5,7 @@
 #include "quern/functions/scalar/family.h"
 #include "quern/functions/scalar/text/digest.h"
 #include "quern/functions/scalar/text/utf8.h"
+#include "quern/vector/vector_ops.h"
 
 namespace quern::scalar {
 namespace {
@@ -34,32 +35,57 @@ uint8_t hex_value(char digit) { return kHexValues[static_cast<uint8_t>(digit)]; 
 
 /// Each byte as digits of kBits bits.
 template <int kBits>
-Text write_digits(StringWriter& out, Text bytes, Text digits) {
+Text write_digits(StringWriter& out, Text bytes) {
   char* to = out.extend(bytes.size() * (8 / kBits));
   for (const char byte : bytes) {
     for (int shift = 8 - kBits; shift >= 0; shift -= kBits)
-      *to++ = digits[static_cast<uint8_t>(byte) >> shift & ((1 << kBits) - 1)];
+      *to++ = kDigits[static_cast<uint8_t>(byte) >> shift & ((1 << kBits) - 1)];
   }
   return out.finish();
 }
 
-template <auto kDigest>
-struct HexDigest {
-  static constexpr bool kKeepsAscii = true;
-  static Text call(StringWriter& out, Text bytes) {
-    const auto digest = kDigest(bytes);
-    return write_digits<4>(out, {digest.data(), digest.size()}, kLowerHexDigits);
-  }
-};
+/// The digests of all rows, NULL or not, one after another.
+Buffer digests_of(const Vector& texts, const DigestMethod& method, MemoryPool& pool) {
+  Buffer digests = Buffer::allocate(texts.size() * method.size, pool);
+  method.compute({texts.values<StringRef>(), texts.size()}, digests.as<char>());
+  return digests;
+}
 
-struct Md5Number {
-  static uint128_t call(Text bytes) { return std::bit_cast<uint128_t>(md5_digest(bytes)); }
-};
+template <const DigestMethod& kMethod>
+VectorPtr hex_digests(const KernelInput& input) {
+  const VectorPtr texts = flatten(input.args[0], input.pool);
+  const Buffer digests = digests_of(*texts, kMethod, input.pool);
+  const Buffer hex = Buffer::allocate(2 * digests.size(), input.pool);
+  const auto digit = [](uint8_t value) { return static_cast<char>(value + (value < 10 ? '0' : 'a' - 10)); };
+  const uint8_t* bytes = digests.data();
+  char* __restrict digits = hex.as<char>();
+  for (size_t i = 0, size = input.size * kMethod.size; i < size; ++i) {
+    digits[2 * i] = digit(bytes[i] >> 4);
+    digits[2 * i + 1] = digit(bytes[i] & 15);
+  }
+  const MutableVectorPtr result = Vector::flat(input.type(), input.size, input.pool);
+  for (size_t row = 0; row < input.size; ++row)
+    result->mutable_values<StringRef>()[row] = {digits + row * 2 * kMethod.size, 2 * kMethod.size};
+  result->keep_alive(hex);
+  result->set_validity(texts->validity_buffer());
+  result->set_ascii(true);
+  return result;
+}
+
+VectorPtr md5_numbers(const KernelInput& input) {
+  const VectorPtr texts = flatten(input.args[0], input.pool);
+  return Vector::flat(input.type(), input.size, digests_of(*texts, kMd5, input.pool), texts->validity_buffer());
+}
+
+template <VectorPtr (*kApply)(const KernelInput&), TypeId kResult = TypeId::kVarchar>
+Overload digest_overload() {
+  return {{TypeId::kVarchar}, 1, kResult, stateless_kernel<kApply>(kCannotFail)};
+}
 
 template <int kBits>
 struct BytesToDigits {
   static constexpr bool kKeepsAscii = true;
-  static Text call(StringWriter& out, Text bytes) { return write_digits<kBits>(out, bytes, kDigits); }
+  static Text call(StringWriter& out, Text bytes) { return write_digits<kBits>(out, bytes); }
 };
 
 template <int kBits>
@@ -116,12 +142,13 @@ struct ToBase64 {
   static constexpr bool kKeepsAscii = true;
   static Text call(StringWriter& out, Text bytes) {
     char* to = out.extend(ceil_div<size_t>(bytes.size(), 3) * 4);
-    for (size_t offset = 0; offset < bytes.size(); offset += 3) {
-      const size_t size = std::min<size_t>(bytes.size() - offset, 3);
+    const auto write_group = [&](Text part) {
       uint32_t group = 0;
-      for (size_t i = 0; i < 3; ++i) group = group << 8 | (i < size ? static_cast<uint8_t>(bytes[offset + i]) : 0);
-      for (size_t i = 0; i < 4; ++i) *to++ = i <= size ? kBase64Digits[group >> (18 - 6 * i) & 63] : '=';
-    }
+      for (size_t i = 0; i < 3; ++i) group = group << 8 | (i < part.size() ? static_cast<uint8_t>(part[i]) : 0);
+      for (size_t i = 0; i < 4; ++i) *to++ = i <= part.size() ? kBase64Digits[group >> (18 - 6 * i) & 63] : '=';
+    };
+    for (; bytes.size() >= 3; bytes.remove_prefix(3)) write_group({bytes.data(), 3});
+    if (!bytes.empty()) write_group(bytes);
     return out.finish();
   }
 };
@@ -160,14 +187,16 @@ struct UrlEncode {
   static constexpr bool kKeepsAscii = true;
   static Text call(StringWriter& out, Text text) {
     static constexpr auto kUnreserved = values_of({kBase64Digits.substr(0, 62), "-._~"});
+    char* to = out.reserve(3 * text.size());
     for (const char character : text) {
       const auto byte = static_cast<uint8_t>(character);
-      if (kUnreserved[byte] != kNoDigit) {
-        out.append(character);
-      } else {
-        out.append({std::array{'%', kDigits[byte >> 4], kDigits[byte & 15]}.data(), 3});
-      }
+      const bool is_kept = kUnreserved[byte] != kNoDigit;
+      to[0] = is_kept ? character : '%';
+      to[1] = kDigits[byte >> 4];
+      to[2] = kDigits[byte & 15];
+      to += is_kept ? 1 : 3;
     }
+    out.commit(to);
     return out.finish();
   }
 };
@@ -188,10 +217,8 @@ struct UrlDecode {
   }
 };
 
-/// A row function of bytes, for VARCHAR and BLOB.
-template <typename Function>
-void add_of_bytes(Family& family, Names names, const FunctionDoc& doc) {
-  Overload overload = row_overload<Function>();
+/// For VARCHAR and BLOB.
+void add_of_bytes(Family& family, Names names, const FunctionDoc& doc, Overload overload) {
   family.add(names, doc, overload);
   overload.parameters[0] = TypeId::kBlob;
   family.add({*names.begin()}, doc, overload);
@@ -202,21 +229,25 @@ void add_of_bytes(Family& family, Names names, const FunctionDoc& doc) {
 void register_encodings(FunctionRegistry& registry) {
   using WideIntegers = TypeList<int64_t, uint64_t, int128_t, uint128_t>;
   Family family(registry, "Digests and encodings");
-  add_of_bytes<HexDigest<md5_digest>>(
-      family, {"md5"},
-      {"The MD5 digest of a text or BLOB, in hexadecimal.", "md5('abc')", "900150983cd24fb0d6963f7d28e17f72"});
-  add_of_bytes<Md5Number>(family, {"md5_number"}, {"The same digest as a UHUGEINT.", "md5_number('a') % 1000", "772"});
-  add_of_bytes<HexDigest<sha1_digest>>(
-      family, {"sha1"}, {"The SHA-1 digest, in hexadecimal.", "left(sha1('abc'), 16)", "a9993e364706816a"});
-  add_of_bytes<HexDigest<sha256_digest>>(
-      family, {"sha256"}, {"The SHA-256 digest, in hexadecimal.", "left(sha256('abc'), 16)", "ba7816bf8f01cfea"});
-  add_of_bytes<BytesToDigits<4>>(family, {"hex", "to_hex"},
-                                 {"An integer, or the bytes of a text or BLOB, in hexadecimal.", "hex(255)", "FF"});
+  add_of_bytes(family, {"md5"},
+               {"The MD5 digest of a text or BLOB, in hexadecimal.", "md5('abc')", "900150983cd24fb0d6963f7d28e17f72"},
+               digest_overload<hex_digests<kMd5>>());
+  add_of_bytes(family, {"md5_number"}, {"The same digest as a UHUGEINT.", "md5_number('a') % 1000", "772"},
+               digest_overload<md5_numbers, TypeId::kUHugeInt>());
+  add_of_bytes(family, {"sha1"}, {"The SHA-1 digest, in hexadecimal.", "left(sha1('abc'), 16)", "a9993e364706816a"},
+               digest_overload<hex_digests<kSha1>>());
+  add_of_bytes(family, {"sha256"},
+               {"The SHA-256 digest, in hexadecimal.", "left(sha256('abc'), 16)", "ba7816bf8f01cfea"},
+               digest_overload<hex_digests<kSha256>>());
+  add_of_bytes(family, {"hex", "to_hex"},
+               {"An integer, or the bytes of a text or BLOB, in hexadecimal.", "hex(255)", "FF"},
+               row_overload<BytesToDigits<4>>());
   family.add<NumberToDigits<4>, WideIntegers>({"hex"});
   family.add<DigitsToBytes<4>>({"unhex", "from_hex"},
                                {"The bytes that hexadecimal digits stand for.", "unhex('6869')", "hi"});
-  add_of_bytes<BytesToDigits<1>>(family, {"bin", "to_binary"},
-                                 {"An integer, or the bytes of a text or BLOB, in binary.", "bin(5)", "101"});
+  add_of_bytes(family, {"bin", "to_binary"},
+               {"An integer, or the bytes of a text or BLOB, in binary.", "bin(5)", "101"},
+               row_overload<BytesToDigits<1>>());
   family.add<NumberToDigits<1>, WideIntegers>({"bin"});
   family.add<DigitsToBytes<1>>({"unbin", "from_binary"},
                                {"The bytes that binary digits stand for.", "unbin('01101000')", "h"});
@@ -224,8 +255,8 @@ void register_encodings(FunctionRegistry& registry) {
       {"to_base"},
       {"An integer in a base from 2 to 36, with an optional least number of digits.", "to_base(255, 16, 4)", "00FF"},
       bind_to_base);
-  add_of_bytes<ToBase64>(family, {"to_base64", "base64"},
-                         {"The bytes of a text or BLOB in base64.", "to_base64('hi')", "aGk="});
+  add_of_bytes(family, {"to_base64", "base64"}, {"The bytes of a text or BLOB in base64.", "to_base64('hi')", "aGk="},
+               row_overload<ToBase64>());
   family.add<FromBase64>({"from_base64"});
   family.add<Encode>({"encode"});
   family.add<Decode>({"decode"});

@@ -161,28 +161,57 @@ Regex::~Regex() = default;
 
 size_t Regex::num_groups() const { return compiled_->NumberOfCapturingGroups(); }
 
-bool Regex::matches_whole(Text text) const {
+bool Regex::matches_whole(Text text) {
   if (is_only_literal_) return text == required_;
-  if (!required_.empty() && find_substring(text, required_) == Text::npos) return false;
-  return compiled_->Match(piece_of(text), 0, text.size(), RE2::ANCHOR_BOTH, nullptr, 0);
+  return (required_.empty() || find_substring(text, required_) != Text::npos) && run(text, 0, true, {});
 }
 
-bool Regex::find(Text text, size_t start, std::span<Text> groups) const {
+bool Regex::find(Text text, size_t start, std::span<Text> groups) {
   const size_t offset = required_.empty() ? 0 : find_substring(text.substr(start), required_);
   if (offset == Text::npos) return false;
-  if (is_only_literal_) {
-    std::fill(groups.begin(), groups.end(), Text());
-    if (!groups.empty()) groups[0] = text.substr(start + offset, required_.size());
-    return true;
+  if (!is_only_literal_) return run(text, start, false, groups);
+  std::fill(groups.begin(), groups.end(), Text());
+  if (!groups.empty()) groups[0] = text.substr(start + offset, required_.size());
+  return true;
+}
+
+bool Regex::run(Text text, size_t start, bool is_whole, std::span<Text> groups) {
+  constexpr size_t kLongestSimpleText = 1024;
+  constexpr size_t kManyRuns = 500;
+  if (++num_runs_ == kManyRuns) prepare_for_many_texts();
+  if (simple_ && text.size() - start <= kLongestSimpleText && groups.size() <= SimpleRegex::kMaxGroups) {
+    const SimpleRegex::Outcome outcome = simple_->find(text, start, is_whole, groups);
+    if (outcome <= SimpleRegex::Outcome::kNoMatch) return outcome == SimpleRegex::Outcome::kMatch;
+    num_declined_ += outcome == SimpleRegex::Outcome::kTooSlow ? 16 : 2;  // About what the attempt cost, in runs.
+    if (num_declined_ > num_runs_ + kManyRuns) simple_.reset();
   }
   const auto match = [&](re2::StringPiece* pieces) {
-    if (!compiled_->Match(piece_of(text), start, text.size(), RE2::UNANCHORED, pieces, static_cast<int>(groups.size())))
+    const RE2::Anchor anchor = is_whole ? RE2::ANCHOR_BOTH : RE2::UNANCHORED;
+    if (!compiled_->Match(piece_of(text), start, text.size(), anchor, pieces, static_cast<int>(groups.size())))
       return false;
     for (size_t i = 0; i < groups.size(); ++i) groups[i] = Text(pieces[i].data(), pieces[i].size());
     return true;
   };
   if (std::array<re2::StringPiece, 4> few; groups.size() <= few.size()) return match(few.data());
   return match(std::array<re2::StringPiece, kMaxGroups>().data());
+}
+
+void Regex::prepare_for_many_texts() {
+  const RE2::Options& settings = compiled_->options();
+  if (settings.literal()) return;
+  simple_ = SimpleRegex::compile(compiled_->pattern(), [&](Text character) {
+    SimpleRegex::ByteSet set{};
+    if (character.size() == 1 && character != "." && settings.case_sensitive()) {
+      set[character[0]] = true;
+      return set;
+    }
+    const RE2 one(piece_of(character), settings);
+    for (size_t code = 0; code < 128; ++code) {
+      const auto byte = static_cast<char>(code);
+      set[code] = RE2::FullMatch({&byte, 1}, one);
+    }
+    return set;
+  });
 }
 
 std::string Regex::escape(Text text) { return RE2::QuoteMeta(piece_of(text)); }

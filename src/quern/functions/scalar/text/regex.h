@@ -1,6 +1,7 @@
 // functions/scalar/text/regex.h: a regular expression in RE2's syntax, whose time is linear in the text.
 //
 // A literal that every match must hold is looked for first, and a pattern that is only a literal never runs RE2.
+// One that is used often runs as a SimpleRegex where it can. Threads: one at a time.
 // Texts must be followed by Buffer::kPadding readable bytes, as the strings of a vector are.
 #pragma once
 
@@ -8,6 +9,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "quern/functions/scalar/text/simple_regex.h"
 
 namespace re2 {
 class RE2;
@@ -37,18 +40,26 @@ class Regex {
   /// Without group 0.
   size_t num_groups() const;
 
-  bool matches_whole(std::string_view text) const;
+  bool matches_whole(std::string_view text);
   /// Finds the first match from `start` on, and sets `groups`, of which there may be none. A group that took no part
   /// has null data.
-  bool find(std::string_view text, size_t start, std::span<std::string_view> groups) const;
+  bool find(std::string_view text, size_t start, std::span<std::string_view> groups);
+
+  /// Takes some microseconds for each set in the pattern. It happens by itself after enough searches.
+  void prepare_for_many_texts();
 
   /// A pattern that matches just that text.
   static std::string escape(std::string_view text);
 
  private:
+  bool run(std::string_view text, size_t start, bool is_whole, std::span<std::string_view> groups);
+
   std::unique_ptr<re2::RE2> compiled_;
   std::string required_;
   bool is_only_literal_ = false;
+  size_t num_runs_ = 0;
+  size_t num_declined_ = 0;
+  std::optional<SimpleRegex> simple_;
 };
 
 }  // namespace quern::scalar

@@ -21,7 +21,7 @@ class WithPattern {
       : options_(RegexOptions::parse(setup.call.args.back()->value.bytes())), regex_(setup, 1) {}
 
  protected:
-  const Regex& regex(Text pattern) {
+  Regex& regex(Text pattern) {
     return regex_.get(pattern, [this](Text source) { return Regex(source, options_); });
   }
   /// Room for the groups up to `last`.
@@ -38,7 +38,7 @@ size_t offset_in(Text text, Text part) { return part.data() - text.data(); }
 
 /// Calls visit() with `groups` set to each match in turn, until it returns false.
 template <typename Visit>
-void for_each_match(const Regex& regex, Text text, Groups groups, Visit visit) {
+void for_each_match(Regex& regex, Text text, Groups groups, Visit visit) {
   for (size_t start = 0; start <= text.size() && regex.find(text, start, groups) && visit();) {
     start = offset_in(text, groups[0]) + groups[0].size();
     if (groups[0].empty()) start += start < text.size() ? character_size(text[start]) : 1;
@@ -66,7 +66,7 @@ struct Replace : WithPattern {
   using WithPattern::WithPattern;
 
   Text call(StringWriter& out, Text text, Text pattern, Text replacement, Text) {
-    const Regex& compiled = regex(pattern);
+    Regex& compiled = regex(pattern);
     const Groups found = groups(last_group_of(replacement, compiled));
     std::optional<size_t> done;
     for_each_match(compiled, text, found, [&] {
@@ -112,7 +112,7 @@ class ExtractAll final : public ScalarKernel, WithPattern {
     const Arguments args(input);
     return lists_of_parts(input, args, [&](size_t row, Text text, TextColumnWriter& parts) {
       if (args.has_null(row)) return false;
-      const Regex& compiled = regex(args.text(1, row));
+      Regex& compiled = regex(args.text(1, row));
       const int64_t group = args.bigint(2, row);
       if (group < 0) return true;
       if (group > std::min(compiled.num_groups(), Regex::kMaxGroups - 1)) {
@@ -146,7 +146,7 @@ class Split final : public ScalarKernel, WithPattern {
 
  private:
   /// An empty match parts off one character.
-  static void split(Text text, const Regex& separator, TextColumnWriter& parts) {
+  static void split(Text text, Regex& separator, TextColumnWriter& parts) {
     size_t done = 0;
     for (Text match; done < text.size() && separator.find(text, done, {&match, 1});) {
       const size_t end = std::max(offset_in(text, match), match.empty() ? done + character_size(text[done]) : 0);

@@ -21,19 +21,36 @@ double hamming(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(), std::not_equal_to());
 }
 
+/// For each character of `b`, a bit for each place where `a` has it. Requires at most 64 characters in `a`.
+class Places {
+ public:
+  Places(Characters a, Characters b) : a_(a) {
+    for (const Characters text : {a, b}) {
+      for (const char32_t code : text) ascii_[code % 128] = 0;
+    }
+    for (size_t i = 0; i < a.size(); ++i) ascii_[a[i] % 128] |= uint64_t{a[i] < 128} << i;
+  }
+
+  uint64_t of(char32_t code) const {
+    if (code < 128) return ascii_[code];
+    uint64_t places = 0;
+    for (size_t i = 0; i < a_.size(); ++i) places |= uint64_t{a_[i] == code} << i;
+    return places;
+  }
+
+ private:
+  Characters a_;
+  std::array<uint64_t, 128> ascii_;  // Only those that are read get set.
+};
+
 /// Myers' method: a column of the table of distances is held as the bits of its rises and falls. Requires 1 to 64
 /// characters in `a`.
 size_t short_levenshtein(Characters a, Characters b) {
-  std::array<uint64_t, 128> ascii_places;  // Only those that are read get set.
-  for (const Characters text : {a, b}) {
-    for (const char32_t code : text) ascii_places[code % 128] = 0;
-  }
-  for (size_t i = 0; i < a.size(); ++i) ascii_places[a[i] % 128] |= uint64_t{a[i] < 128} << i;
+  const Places places(a, b);
   uint64_t rises = ~uint64_t{0};
   uint64_t falls = 0;
   for (const char32_t code : b) {
-    uint64_t same = code < 128 ? ascii_places[code] : 0;
-    for (size_t i = 0; code >= 128 && i < a.size(); ++i) same |= uint64_t{a[i] == code} << i;
+    const uint64_t same = places.of(code);
     const uint64_t level = (((same & rises) + rises) ^ rises) | same | falls;
     const uint64_t rises_across = (falls | ~(level | rises)) << 1 | 1;
     rises = (rises & level) << 1 | ~(level | rises_across);
@@ -111,10 +128,32 @@ double jaccard(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
   return static_cast<double>(num_shared) / static_cast<double>(num_used);
 }
 
-/// Pairs each character of `b` with the first free equal one of `a` within `reach`. Marks those of `a` in `taken`, and
-/// appends those of `b` after the marks.
-void pair_characters(Characters a, Characters b, size_t reach, PoolArray<uint32_t>& taken) {
-  taken.assign(a.size(), 0);
+/// Each character of `b` is paired with the first free equal one of `a` within a reach.
+struct Pairs {
+  size_t count = 0;
+  size_t num_out_of_order = 0;
+};
+
+/// Requires at most 64 characters in each.
+Pairs pair_short(Characters a, Characters b, size_t reach) {
+  const Places places(a, b);
+  uint64_t in_a = 0;
+  uint64_t in_b = 0;
+  uint64_t window = bits::low_mask(reach + 1);
+  for (size_t j = 0; j < b.size(); ++j) {
+    const uint64_t free = places.of(b[j]) & window & ~in_a;
+    in_a |= free & (0 - free);
+    in_b |= uint64_t{free != 0} << j;
+    window = window << 1 | uint64_t{j < reach};
+  }
+  Pairs pairs{static_cast<size_t>(std::popcount(in_a))};
+  for (; in_a != 0; in_a &= in_a - 1, in_b &= in_b - 1)
+    pairs.num_out_of_order += a[std::countr_zero(in_a)] != b[std::countr_zero(in_b)] ? 1 : 0;
+  return pairs;
+}
+
+Pairs pair_long(Characters a, Characters b, size_t reach, PoolArray<uint32_t>& taken) {
+  taken.assign(a.size(), 0);  // Marks for `a`, and after them the paired characters of `b`.
   for (size_t j = 0; j < b.size(); ++j) {
     for (size_t i = j > reach ? j - reach : 0; i < std::min(j + reach + 1, a.size()); ++i) {
       if (a[i] != b[j] || taken[i] != 0) continue;
@@ -123,20 +162,21 @@ void pair_characters(Characters a, Characters b, size_t reach, PoolArray<uint32_
       break;
     }
   }
+  Pairs pairs;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (taken[i] != 0 && a[i] != taken[a.size() + pairs.count++]) ++pairs.num_out_of_order;
+  }
+  return pairs;
 }
 
-double jaro(Characters a, Characters b, PoolArray<uint32_t>& taken) {
-  pair_characters(a, b, std::max<size_t>(std::max(a.size(), b.size()) / 2, 1) - 1, taken);
-  const auto pairs = static_cast<double>(taken.size() - a.size());
-  if (pairs == 0) return 0;
-  size_t out_of_order = 0;
-  for (size_t i = 0, next = a.size(); i < a.size(); ++i) {
-    if (taken[i] != 0 && a[i] != taken[next++]) ++out_of_order;
-  }
-  const size_t swaps = out_of_order / 2;
-  return (pairs / static_cast<double>(a.size()) + pairs / static_cast<double>(b.size()) +
-          (pairs - static_cast<double>(swaps)) / pairs) /
-         3;
+double jaro(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+  const size_t longest = std::max(a.size(), b.size());
+  const size_t reach = std::max<size_t>(longest / 2, 1) - 1;
+  const auto [count, num_out_of_order] = longest <= 64 ? pair_short(a, b, reach) : pair_long(a, b, reach, scratch);
+  const auto share = [](size_t part, size_t whole) { return static_cast<double>(part) / static_cast<double>(whole); };
+  return count == 0
+             ? 0
+             : (share(count, a.size()) + share(count, b.size()) + share(count - num_out_of_order / 2, count)) / 3;
 }
 
 double jaro_winkler(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
@@ -192,6 +232,7 @@ constexpr Measure kMeasures[] = {
 
 Characters decode(std::string_view text, PoolArray<char32_t>& codes) {
   codes.resize(text.size());
+  if (is_ascii_text(text)) return {codes.data(), std::copy(text.begin(), text.end(), codes.data())};
   size_t count = 0;
   for (size_t offset = 0; offset < text.size();) codes[count++] = next_character(text, offset);
   return {codes.data(), count};

@@ -19,10 +19,6 @@ size_t count_leads(const char* bytes) {
 
 }  // namespace
 
-char* write_character(char32_t code, char* out) {
-  return out + utf8proc_encode_char(static_cast<int32_t>(code), reinterpret_cast<uint8_t*>(out));
-}
-
 bool is_ascii_text(std::string_view text) {
   uint64_t seen = 0;
   if (text.size() < 8) {

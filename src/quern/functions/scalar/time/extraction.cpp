@@ -3,6 +3,7 @@
 
 #include "quern/functions/scalar/families.h"
 #include "quern/functions/scalar/row_access.h"
+#include "quern/functions/scalar/time/day_cache.h"
 #include "quern/functions/scalar/time/wall_clock.h"
 #include "quern/vector/vector_ops.h"
 
@@ -16,7 +17,7 @@ constexpr int32_t count_from_one(int32_t year, int32_t length) {
   return year > 0 ? (year - 1) / length + 1 : year / length - 1;
 }
 
-[[gnu::always_inline]] inline int32_t part_of_date(DatePart part, int32_t days) {
+[[gnu::noinline]] int32_t part_of_date(DatePart part, int32_t days) {
   const CivilDate date = civil_from_days(days);
   switch (part) {
     case kMillennium:
@@ -82,29 +83,6 @@ bool has_part(const Type& type, DatePart part) {
   if (type == TypeId::kTime) return !is_part_of_date(part) && part != kJulian;
   if (type == TypeId::kInterval) return part <= kMonth || part == kDay || is_part_of_time(part) || part == kEpoch;
   return true;
-}
-
-// The common parts get a loop of their own, in which the switch is gone and the rest vectorizes.
-void parts_of_dates(DatePart part, const int32_t* days, size_t size, int64_t* __restrict out) {
-  const auto each = [&](auto which) {
-    for (size_t row = 0; row < size; ++row) out[row] = part_of_date(which, days[row]);
-  };
-  switch (part) {
-    case kYear:
-      return each(std::integral_constant<DatePart, kYear>());
-    case kQuarter:
-      return each(std::integral_constant<DatePart, kQuarter>());
-    case kMonth:
-      return each(std::integral_constant<DatePart, kMonth>());
-    case kWeek:
-      return each(std::integral_constant<DatePart, kWeek>());
-    case kDay:
-      return each(std::integral_constant<DatePart, kDay>());
-    case kDayOfWeek:
-      return each(std::integral_constant<DatePart, kDayOfWeek>());
-    default:
-      return each(part);
-  }
 }
 
 std::optional<Bounds> bounds_of_part(DatePart part, std::optional<Bounds> days) {
@@ -196,13 +174,14 @@ class PartReader {
         pool_(pool),
         bounds_(type_ == TypeId::kInterval ? std::nullopt : measure_bounds(times)) {}
 
-  VectorPtr read(DatePart part) const {
+  /// `cache` is for this part alone.
+  VectorPtr read(DatePart part, DayCache<int32_t>& cache) const {
     const MutableVectorPtr result = Vector::flat(type_of_part(part), size_, pool_);
     if (part == kEpoch || part == kJulian) {
       double* out = result->mutable_values<double>();
       for (size_t row = 0; row < size_; ++row) out[row] = part == kEpoch ? epoch(row) : julian(row);
     } else {
-      read_whole(part, result->mutable_values<int64_t>());
+      read_whole(part, result->mutable_values<int64_t>(), cache);
       if (type_ != TypeId::kInterval) result->set_bounds(bounds_of_part(part, bounds_of_days()));
     }
     result->set_validity(times_.validity_buffer());
@@ -235,11 +214,11 @@ class PartReader {
     return Bounds{split(bounds_->min).days - slack, split(bounds_->max).days + slack};
   }
 
-  void read_whole(DatePart part, int64_t* out) const {
+  void read_whole(DatePart part, int64_t* out, DayCache<int32_t>& cache) const {
     if (type_ == TypeId::kInterval) {
       for (size_t row = 0; row < size_; ++row) out[row] = part_of_interval(part, times_.values<Interval>()[row]);
     } else if (is_part_of_date(part)) {
-      read_date_part(part, out);
+      read_date_part(part, out, cache);
     } else if (part == kNanosecond && type_ == TypeId::kTimestampNs) {
       for (size_t row = 0; row < size_; ++row) out[row] = floor_mod(ticks(row), 60 * kNanosPerSecond);
     } else if (is_part_of_time(part)) {
@@ -252,11 +231,12 @@ class PartReader {
     }
   }
 
-  void read_date_part(DatePart part, int64_t* out) const {
-    if (type_ == TypeId::kDate) return parts_of_dates(part, times_.values<int32_t>(), size_, out);
-    const Buffer buffer = Buffer::of<int32_t>(size_, pool_);
-    for_each_time([days = buffer.as<int32_t>()](size_t row, DayAndTime time) { days[row] = time.days; });
-    parts_of_dates(part, buffer.as<int32_t>(), size_, out);
+  void read_date_part(DatePart part, int64_t* __restrict out, DayCache<int32_t>& cache) const {
+    const auto compute = [part](int32_t day) { return part_of_date(part, day); };
+    if (type_ != TypeId::kDate)
+      return for_each_time([&](size_t row, DayAndTime time) { out[row] = cache.get(time.days, compute); });
+    std::transform(times_.values<int32_t>(), times_.values<int32_t>() + size_, out,
+                   [&](int32_t day) { return cache.get(day, compute); });
   }
 
   template <typename Visit>
@@ -306,12 +286,13 @@ class PartKernel final : public ScalarKernel {
 
   VectorPtr apply(const KernelInput& input) override {
     const VectorPtr times = flatten(input.args[0], input.pool);
-    return PartReader(times, zone_, input.pool).read(part_);
+    return PartReader(times, zone_, input.pool).read(part_, cache_);
   }
 
  private:
   DatePart part_;
   TimeZone zone_;
+  DayCache<int32_t> cache_;
 };
 
 /// date_part where the part differs from row to row: each one that occurs is read for the whole batch.
@@ -332,7 +313,7 @@ class VaryingPartKernel final : public ScalarKernel {
         if (!has_part(times->type(), part))
           fail(ErrorCode::kInvalidInput, "{} has no part \"{}\"", times->type().to_string(), date_part_name(part));
         VectorPtr& known = by_part[static_cast<size_t>(part)];
-        if (!known) known = PartReader(times, zone_, input.pool).read(part);
+        if (!known) known = PartReader(times, zone_, input.pool).read(part, caches_[static_cast<size_t>(part)]);
         values = known.get();
       }
       if (values == nullptr || values->is_null(row)) {
@@ -347,6 +328,7 @@ class VaryingPartKernel final : public ScalarKernel {
 
  private:
   Compiled<DatePart> part_;
+  std::array<DayCache<int32_t>, std::size(kPartFunctions)> caches_;
   TimeZone zone_;
 };
 

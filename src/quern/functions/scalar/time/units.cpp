@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "quern/functions/scalar/families.h"
+#include "quern/functions/scalar/time/day_cache.h"
 #include "quern/functions/scalar/time/wall_clock.h"
 
 namespace quern::scalar {
@@ -14,6 +15,7 @@ struct Unit {
 
   DatePart part;
   UnitLength length;
+  DayCache<int64_t> by_day;  // What the function that counts in this unit works out for a day.
 };
 
 /// What the functions whose arguments are a unit, then times, prepare.
@@ -46,16 +48,34 @@ bool is_below_a_day(const Unit& unit) { return unit.length.months == 0 && unit.l
 
 struct Truncate : ByUnit {
   using ByUnit::ByUnit;
-  Checked<int64_t> call(Text name, int64_t instant) {
-    const Unit& to = unit.get(name);
-    if (!is_finite_timestamp(instant)) return instant;
-    const DayAndTime time = wall_time(instant, zone);
-    // The offset stays, so that the two passes through a repeated hour stay apart.
-    if (is_below_a_day(to)) return instant_of(int128_t{instant} - time.micros % to.length.micros, utc);
-    return instant_of(int128_t{first_day_of_unit(to, time.days)} * kMicrosPerDay, zone);
+
+  template <typename Time>
+  Checked<int64_t> call(Text name, Time given) {
+    Unit& to = unit.get(name);
+    if constexpr (std::is_same_v<Time, Date>) {
+      if (!is_finite_date(given.days)) return *date_to_timestamp(given.days);
+      return start_of_unit(to, given.days);
+    } else {
+      if (!is_finite_timestamp(given)) return given;
+      const DayAndTime time = wall_time(given, zone);
+      if (!is_below_a_day(to)) return start_of_unit(to, time.days);
+      // The offset stays, so that the two passes through a repeated hour stay apart.
+      const int64_t past = time.micros % to.length.micros;
+      return given > past - kInfiniteTimestamp ? Checked<int64_t>(given - past) : kTimeOutOfRange;
+    }
   }
 
-  TimeZone utc;
+  [[gnu::always_inline]] Checked<int64_t> start_of_unit(Unit& to, int32_t days) const {
+    const int64_t start = to.by_day.get(days, [&](int32_t day) { return instant_of_start(to, day); });
+    return start != kInfiniteTimestamp ? Checked<int64_t>(start) : kTimeOutOfRange;
+  }
+
+  /// Infinity if it is out of range.
+  [[gnu::noinline]] int64_t instant_of_start(const Unit& to, int32_t day) const {
+    const Checked<int64_t> start =
+        instant_of(int128_t{is_below_a_day(to) ? day : first_day_of_unit(to, day)} * kMicrosPerDay, zone);
+    return start.failed() ? kInfiniteTimestamp : start.value;
+  }
 };
 
 struct TruncateInterval : ByUnit {
@@ -75,19 +95,24 @@ Count checked_count(int128_t count) {
   return count == static_cast<int64_t>(count) ? Count(static_cast<int64_t>(count)) : RowError::kOverflow;
 }
 
+/// Requires a unit of a month or more.
+[[gnu::noinline]] int64_t number_of_unit(const Unit& unit, int32_t day) {
+  return unit.part == DatePart::kIsoYear ? iso_week(day).year
+                                         : whole_units(month_number(civil_from_days(day)), unit.length.months);
+}
+
 /// Requires a unit of a day or more.
-int64_t boundaries_between_days(const Unit& unit, int32_t start, int32_t end) {
+[[gnu::always_inline]] inline int64_t boundaries_between_days(Unit& unit, int32_t start, int32_t end) {
   if (unit.length.micros == kMicrosPerDay) return int64_t{end} - start;
   if (unit.length.months == 0) return (int64_t{end} - start) / 7;
-  if (unit.part == DatePart::kIsoYear) return iso_week(end).year - iso_week(start).year;
-  return whole_units(month_number(civil_from_days(end)), unit.length.months) -
-         whole_units(month_number(civil_from_days(start)), unit.length.months);
+  const auto number = [&](int32_t day) { return number_of_unit(unit, day); };
+  return unit.by_day.get(end, number) - unit.by_day.get(start, number);
 }
 
 struct CountBoundaries : ByUnit {
   using ByUnit::ByUnit;
   Count call(Text name, int64_t start, int64_t end) {
-    const Unit& of = unit.get(name);
+    Unit& of = unit.get(name);
     if (!is_finite_timestamp(start) || !is_finite_timestamp(end)) return std::nullopt;
     if (!is_below_a_day(of)) return boundaries_between_days(of, wall_time(start, zone).days, wall_time(end, zone).days);
     return checked_count(index_of(end, of.length.micros) - index_of(start, of.length.micros));
@@ -105,12 +130,70 @@ struct CountBoundaries : ByUnit {
 struct CountBoundariesOfDates : ByUnit {
   using ByUnit::ByUnit;
   Count call(Text name, Date start, Date end) {
-    const Unit& of = unit.get(name);
+    Unit& of = unit.get(name);
     if (!is_finite_date(start.days) || !is_finite_date(end.days)) return std::nullopt;
     if (!is_below_a_day(of)) return boundaries_between_days(of, start.days, end.days);
     return checked_count((int128_t{end.days} - start.days) * (kMicrosPerDay / of.length.micros));
   }
 };
+
+/// For a constant unit of fixed length, without a zone. The compiler turns the division into a multiplication.
+template <int64_t kLength>
+struct TruncateToLength {
+  static Checked<int64_t> call(Text, int64_t time) {
+    if (!is_finite_timestamp(time)) return time;
+    const int64_t past = floor_mod(time, kLength);
+    return time > past - kInfiniteTimestamp ? Checked<int64_t>(time - past) : kTimeOutOfRange;
+  }
+};
+
+/// The same for differences, of dates too. Requires kLength > 1 for timestamps.
+template <int64_t kLength, typename Ticks = int64_t>
+struct CountLengths {
+  static std::optional<int64_t> call(Text, Ticks start, Ticks end) {
+    constexpr Ticks kInfinity = std::numeric_limits<Ticks>::max();
+    if (std::max(start, end) == kInfinity || std::min(start, end) <= -kInfinity) return std::nullopt;
+    return floor_div<int64_t>(end, kLength) - floor_div<int64_t>(start, kLength);
+  }
+};
+
+struct FixedUnit {
+  int64_t micros;
+  Implementation truncate;
+  Implementation count;
+};
+
+template <int64_t... kLengths>
+constexpr std::array<FixedUnit, sizeof...(kLengths)> fixed_units() {
+  return {FixedUnit{kLengths, row_kernel<TruncateToLength<kLengths>>(), row_kernel<CountLengths<kLengths>>()}...};
+}
+
+/// Null unless the first argument is a constant that names one.
+const FixedUnit* fixed_unit(const CallRequest& request) {
+  static constexpr auto kUnits = fixed_units<kMicrosPerDay, kMicrosPerHour, kMicrosPerMinute, kMicrosPerSecond>();
+  const Value& name = request.args[0]->value;
+  if (name.is_null() || name.type() != TypeId::kVarchar) return nullptr;
+  const int64_t micros = unit_length(parse_date_part(name.bytes())).micros;
+  const auto found =
+      std::find_if(kUnits.begin(), kUnits.end(), [&](const FixedUnit& unit) { return unit.micros == micros; });
+  return found == kUnits.end() ? nullptr : &*found;
+}
+
+ExprPtr bind_fixed_truncation(const CallRequest& request) {
+  const FixedUnit* unit = request.args.size() == 2 ? fixed_unit(request) : nullptr;
+  return unit != nullptr && request.type(1) == TypeId::kTimestamp
+             ? bind_call(request, unit->truncate, TypeId::kTimestamp, request.args)
+             : nullptr;
+}
+
+ExprPtr bind_fixed_difference(const CallRequest& request) {
+  const FixedUnit* unit = request.args.size() == 3 ? fixed_unit(request) : nullptr;
+  if (unit == nullptr || request.type(1) != request.type(2)) return nullptr;
+  if (request.type(1) == TypeId::kTimestamp) return bind_call(request, unit->count, TypeId::kBigInt, request.args);
+  const bool counts_dates = request.type(1) == TypeId::kDate && unit->micros == kMicrosPerDay;
+  return counts_dates ? bind_call(request, row_kernel<CountLengths<1, int32_t>>(), TypeId::kBigInt, request.args)
+                      : nullptr;
+}
 
 /// Requires start <= end. A month is full on its last day, if it is too short to have the day of the start.
 int64_t whole_months(DayAndTime start, DayAndTime end) {
@@ -253,12 +336,15 @@ void register_time_units(FunctionRegistry& registry) {
   family.add({"date_trunc", "datetrunc"},
              {"The start of the unit, such as `'hour'`, `'week'` or `'month'`, that a time falls in.",
               "date_trunc('month', DATE '2024-03-05')", "2024-03-01 00:00:00"},
-             {kVarchar, kTimestamp}, kTimestamp, row_kernel<Truncate>());
-  family.add({"date_trunc"}, {}, {kVarchar, kTimestampTz}, kTimestampTz, row_kernel<Truncate>());
+             {kVarchar, kTimestamp}, kTimestamp, row_kernel<Truncate, int64_t>());
+  family.add({"date_trunc"}, {}, {kVarchar, kTimestampTz}, kTimestampTz, row_kernel<Truncate, int64_t>());
+  family.add({"date_trunc"}, {}, {kVarchar, kDate}, kTimestamp, row_kernel<Truncate, Date>());
   family.add<TruncateInterval>({"date_trunc"});
+  family.add({"date_trunc"}, {}, bind_fixed_truncation);
   family.add<CountBoundariesOfDates>({"date_diff", "datediff"},
                                      {"How many boundaries of a unit lie between a start and an end.",
                                       "date_diff('year', DATE '2023-12-31', DATE '2024-01-01')", "1"});
+  family.add({"date_diff"}, {}, bind_fixed_difference);
   family.add({"date_sub", "datesub"},
              {"How many whole units lie between a start and an end.",
               "date_sub('year', DATE '2023-12-31', DATE '2024-01-01')", "0"},

@@ -1,0 +1,236 @@
+#include "quern/functions/scalar/text/simple_regex.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "quern/functions/scalar/text/utf8.h"
+
+namespace quern::scalar {
+
+using Text = std::string_view;
+
+class SimpleRegex::Compiler {
+ public:
+  Compiler(Text pattern, const SetOf& set_of) : rest_(pattern), set_of_(set_of) {}
+
+  std::optional<SimpleRegex> run() {
+    constexpr size_t kMaxSize = 200;  // Bounds the recursion, here and in a search.
+    if (rest_.size() > kMaxSize || !is_ascii_text(rest_) || !alternatives() || !rest_.empty()) return std::nullopt;
+    for (size_t i = 0; i < steps_.size(); ++i)
+      steps_[i].gives_back = steps_[i].kind != Kind::kRepeat || may_give_back(i);
+    regex_.first_set_ = required_set(0);
+    return std::move(regex_);
+  }
+
+ private:
+  using Kind = Step::Kind;
+
+  bool accept(Text symbol) {
+    if (!rest_.starts_with(symbol)) return false;
+    rest_.remove_prefix(symbol.size());
+    return true;
+  }
+  bool is_at_repetition() const { return rest_.find_first_of("*+?{") == 0; }
+  uint32_t here() const { return static_cast<uint32_t>(steps_.size()); }
+
+  /// Puts a fork before the steps from `first` on, whose other branch is after them and `more` to come.
+  void insert_fork(uint32_t first, uint32_t more) {
+    for (Step& step : std::span(steps_).subspan(first))
+      step.target += step.kind == Kind::kFork || step.kind == Kind::kJump ? 1 : 0;
+    steps_.insert(steps_.begin() + first, {.kind = Kind::kFork, .target = here() + 1 + more});
+  }
+
+  bool alternatives() {
+    const uint32_t first = here();
+    while (!rest_.empty() && rest_[0] != ')' && rest_[0] != '|') {
+      if (!term() || is_at_repetition()) return false;
+    }
+    if (!accept("|")) return true;
+    insert_fork(first, 1);
+    const uint32_t jump = here();
+    steps_.push_back({.kind = Kind::kJump});
+    const bool is_simple = alternatives();
+    steps_[jump].target = here();
+    return is_simple;
+  }
+
+  bool term() {
+    if (accept("(")) return group();
+    if (rest_[0] == '^' || rest_[0] == '$') {
+      steps_.push_back({.kind = rest_[0] == '^' ? Kind::kBegin : Kind::kEnd});
+      return accept(rest_.substr(0, 1));
+    }
+    const Text character = rest_.substr(0, size_of_character());
+    if (character.empty() || is_at_repetition()) return false;
+    rest_.remove_prefix(character.size());
+    steps_.push_back({.target = static_cast<uint32_t>(regex_.sets_.size())});
+    regex_.sets_.push_back(set_of_(character));
+    return repetition(steps_.back());
+  }
+
+  bool group() {
+    const uint32_t first = here();
+    const uint32_t number = accept("?:") ? 0 : ++num_groups_;
+    if (number >= kMaxGroups) return false;
+    if (number > 0) steps_.push_back({.kind = Kind::kSave, .target = 2 * number});
+    if (!alternatives() || !accept(")")) return false;
+    if (number > 0) steps_.push_back({.kind = Kind::kSave, .target = 2 * number + 1});
+    if (accept("?")) insert_fork(first, 0);
+    return true;
+  }
+
+  /// Of the pattern for one character that comes next, or 0 if it is an unusual one.
+  size_t size_of_character() const {
+    if (rest_[0] == '\\') return std::ispunct(rest_[1]) != 0 || Text("dDsSwWnrt").find(rest_[1]) != Text::npos ? 2 : 0;
+    if (rest_[0] != '[') return 1;
+    size_t end = rest_[1] == '^' ? 2 : 1;
+    for (const size_t first = end; rest_[end] != ']' || end == first; end += rest_[end] == '\\' ? 2 : 1) {
+      if (rest_.substr(end).starts_with("[:")) return 0;
+    }
+    return end + 1;
+  }
+
+  bool repetition(Step& step) {
+    if (accept("{")) {
+      if (!accept_count(step.min)) return false;
+      step.max = step.min;
+      if (accept(",") && !accept_count(step.max)) step.max = UINT32_MAX;
+      return accept("}");
+    }
+    if (rest_.find_first_of("*?") == 0) step.min = 0;
+    if (accept("*") || accept("+")) {
+      step.max = UINT32_MAX;
+    } else {
+      accept("?");
+    }
+    return true;
+  }
+
+  bool accept_count(uint32_t& count) {
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), count);
+    const Text digits(rest_.data(), end);
+    // RE2 takes a long count, or one with a leading zero, as plain text.
+    return error == std::errc() && digits.size() <= 4 && (digits.size() == 1 || digits[0] != '0') && accept(digits);
+  }
+
+  /// The set that the next character must be in for the steps from `step` on to match, if there is just one.
+  std::optional<uint32_t> required_set(size_t step) const {
+    while (step < steps_.size() && steps_[step].kind == Kind::kSave) ++step;
+    if (step == steps_.size() || steps_[step].kind != Kind::kRepeat || steps_[step].min == 0) return std::nullopt;
+    return steps_[step].target;
+  }
+
+  bool may_give_back(size_t step) const {
+    const std::optional<uint32_t> next = required_set(step + 1);
+    for (size_t byte = 0; next && byte < 128; ++byte) {
+      if (regex_.sets_[*next][byte] && regex_.sets_[steps_[step].target][byte]) return true;
+    }
+    return !next;
+  }
+
+  Text rest_;
+  const SetOf& set_of_;
+  SimpleRegex regex_;
+  std::vector<Step>& steps_ = regex_.steps_;
+  uint32_t num_groups_ = 0;
+};
+
+class SimpleRegex::Search {
+ public:
+  Search(const SimpleRegex& regex, Text text, size_t budget, bool is_whole, size_t num_groups)
+      : regex_(regex),
+        begin_(text.data()),
+        end_(begin_ + text.size()),
+        budget_(static_cast<int64_t>(budget)),
+        is_whole_(is_whole),
+        num_places_(2 * num_groups) {
+    places_.fill(nullptr);
+  }
+
+  Outcome run(const char* at) {
+    const bool is_anchored = is_whole_ || (!regex_.steps_.empty() && regex_.steps_[0].kind == Step::Kind::kBegin);
+    for (;; ++at) {
+      if (regex_.first_set_ && !is_anchored) {
+        const ByteSet& first = regex_.sets_[*regex_.first_set_];
+        while (at < end_ && !first[static_cast<uint8_t>(*at)] && is_ascii(at)) ++at;
+      }
+      if (!is_ascii(at)) return Outcome::kNotAscii;
+      places_[0] = at;
+      const Outcome outcome = match(0, at);
+      if (outcome != Outcome::kNoMatch || is_anchored || at == end_) return outcome;
+    }
+  }
+
+  Text group(size_t number) const {
+    return places_[2 * number + 1] == nullptr ? Text() : Text(places_[2 * number], places_[2 * number + 1]);
+  }
+
+ private:
+  bool is_ascii(const char* at) const { return at == end_ || static_cast<uint8_t>(*at) < 128; }
+
+  Outcome match(size_t next, const char* at) {
+    if (--budget_ < 0) return Outcome::kTooSlow;
+    for (const size_t num_steps = regex_.steps_.size(); next < num_steps;) {
+      const Step& step = regex_.steps_[next++];
+      if (step.kind == Step::Kind::kRepeat) {
+        const char* const from = at;
+        at = end_of_run(step, from);
+        if (static_cast<size_t>(at - from) < step.max && !is_ascii(at)) return Outcome::kNotAscii;
+        if (static_cast<size_t>(at - from) < step.min) return Outcome::kNoMatch;
+        for (; step.gives_back && at > from + step.min; --at) {
+          if (const Outcome outcome = match(next, at); outcome != Outcome::kNoMatch) return outcome;
+        }
+      } else if (step.kind == Step::Kind::kSave) {
+        if (step.target < num_places_) return save_and_match(step.target, next, at);
+      } else if (step.kind == Step::Kind::kFork || step.kind == Step::Kind::kJump) {
+        const Outcome outcome = step.kind == Step::Kind::kFork ? match(next, at) : Outcome::kNoMatch;
+        if (outcome != Outcome::kNoMatch) return outcome;
+        next = step.target;
+      } else if (at != (step.kind == Step::Kind::kBegin ? begin_ : end_)) {
+        return Outcome::kNoMatch;
+      }
+    }
+    places_[1] = at;
+    return is_whole_ && at != end_ ? Outcome::kNoMatch : Outcome::kMatch;
+  }
+
+  const char* end_of_run(const Step& step, const char* const from) {
+    const ByteSet& set = regex_.sets_[step.target];
+    const char* const limit = from + std::min<size_t>(step.max, end_ - from);
+    const char* at = from;
+    while (at < limit && set[static_cast<uint8_t>(*at)]) ++at;
+    budget_ -= at - from;
+    return at;
+  }
+
+  Outcome save_and_match(size_t place, size_t next, const char* at) {
+    places_[place] = at;
+    const Outcome outcome = match(next, at);
+    if (outcome != Outcome::kMatch) places_[place] = nullptr;  // No group repeats, so it had no earlier value.
+    return outcome;
+  }
+
+  const SimpleRegex& regex_;
+  const char* begin_;
+  const char* end_;
+  int64_t budget_;
+  bool is_whole_;
+  size_t num_places_;
+  std::array<const char*, 2 * kMaxGroups> places_;
+};
+
+std::optional<SimpleRegex> SimpleRegex::compile(Text pattern, const SetOf& set_of) {
+  return Compiler(pattern, set_of).run();
+}
+
+SimpleRegex::Outcome SimpleRegex::find(Text text, size_t start, bool is_whole, std::span<Text> groups) const {
+  constexpr size_t kStepsPerByte = 12;
+  constexpr size_t kLeastSteps = 200;
+  Search search(*this, text, kLeastSteps + kStepsPerByte * (text.size() - start), is_whole, groups.size());
+  const Outcome outcome = search.run(text.data() + start);
+  for (size_t i = 0; outcome == Outcome::kMatch && i < groups.size(); ++i) groups[i] = search.group(i);
+  return outcome;
+}
+
+}  // namespace quern::scalar
