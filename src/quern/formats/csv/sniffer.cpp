@@ -105,10 +105,9 @@ size_t count_title_lines(const Reading& reading, const Options& options) {
 }
 
 Reading choose_reading(std::string_view text, const Options& options, MemoryPool& pool) {
-  const bool has_only_returns = text.find('\r') < text.size() && text.find('\n') >= text.size() - 1;
-  Dialect dialect{.line_end = has_only_returns && !text.ends_with("\r\n") ? '\r' : '\n',
-                  .quote = options.quote,
-                  .escape = options.escape};
+  // The text may end in a line feed that the file lacks.
+  const bool has_only_returns = text.find('\r') < text.size() - 2 && text.find('\n') >= text.size() - 1;
+  Dialect dialect{.line_end = has_only_returns ? '\r' : '\n', .quote = options.quote, .escape = options.escape};
   const auto read = [&](char separator) {
     dialect.separator = separator == '\n' ? dialect.line_end : separator;
     dialect.escape = options.escape;
