@@ -10,7 +10,7 @@ namespace quern::cli {
 namespace {
 
 constexpr const char* kUsage = R"(Usage: quern [FLAG...]
-Runs SQL over Parquet files. Without -c or -f, it reads the SQL from standard input.
+Runs SQL over Parquet, CSV and JSON files. Without -c or -f, it reads the SQL from standard input.
 
   -c SQL           Run SQL. It may be repeated, and mixed with -f
   -f FILE          Run the script in FILE
