@@ -54,6 +54,7 @@ REFUSED = {
     "doubling_in": (f"SELECT {nest('({} IN (a > 1, a > 2))', 'a > 0', 60)} FROM t", "grows past"),
     "doubling_type": (alias_chain(60, "({0}, {0})"), "fields in all"),
     "deep_type": (alias_chain(1000, "[{}]"), "levels deep"),
+    "windows": ("SELECT " + ", ".join(f"rank() OVER (ORDER BY a + {i})" for i in range(300)) + " FROM t", "than 256"),
     "doubling_nullif": (f"SELECT {nest('nullif({}, 0)', 'a', 60)} FROM t", "grows past"),
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "quern/base/text.h"
+#include "quern/base/utf8.h"
 #include "quern/sql/parser.h"
 
 namespace quern::sql {
@@ -42,11 +43,23 @@ bool starts_word(char c) {
 
 Token invalid(std::string reason) { return {TokenKind::kInvalid, std::move(reason)}; }
 
-void append_code_point(std::string& text, uint32_t code) {
-  const int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  constexpr uint32_t kLeads[] = {0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(kLeads[trailing] | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+/// Returns false, and appends nothing, if there is no such character.
+bool append_character(std::string& text, char32_t code) {
+  if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return false;
+  char bytes[kMaxCharacterBytes];
+  text.append(bytes, write_character(code, bytes));
+  return true;
+}
+
+/// Escapes can spell any bytes. They are UTF-8 if reading and writing them gives them back.
+bool spells_characters(std::string_view bytes) {
+  std::string written;
+  for (size_t offset = 0; offset < bytes.size();) {
+    if (offset + character_size(bytes[offset]) > bytes.size() ||
+        !append_character(written, next_character(bytes, offset)))
+      return false;
+  }
+  return written == bytes;
 }
 
 }  // namespace
@@ -159,6 +172,8 @@ Token Lexer::scan_quoted(TokenKind kind, bool has_escapes) {
     }
     if (c == mark && peek() != mark) {
       if (kind == TokenKind::kQuotedName && value.empty()) return invalid("a quoted name cannot be empty");
+      if (has_escapes && !spells_characters(value))
+        return invalid("the escapes of this string do not spell UTF-8; use a BLOB");
       return escapes_valid ? Token{kind, std::move(value)} : invalid("invalid escape in string");
     }
     if (c == mark) ++position_;
@@ -187,9 +202,7 @@ bool Lexer::scan_escape(std::string& value) {
     value += static_cast<char>(code);
     return used > 0 && code <= 0xFF;
   }
-  if (used != hex_digits || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return false;
-  append_code_point(value, code);
-  return true;
+  return used == hex_digits && append_character(value, code);
 }
 
 Token Lexer::scan_dollar() {

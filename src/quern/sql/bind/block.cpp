@@ -6,6 +6,7 @@ namespace quern::binding {
 namespace {
 
 constexpr size_t kMaxGroupingArguments = 63;
+constexpr size_t kMaxWindows = 256;  // Each sorts all the columns of those before it.
 
 bool same(const ExprPtr& left, const ExprPtr& right) {
   return left && right ? same_expr(*left, *right) : left == right;
@@ -82,6 +83,8 @@ ExprPtr Block::add_window(std::vector<ExprPtr> partition_by, std::vector<SortKey
     return same(other.partition_by, window.partition_by) && same(other.order_by, window.order_by);
   });
   if (alike == windows_.end()) {
+    if (windows_.size() == kMaxWindows)
+      fail_at(offset, "a SELECT has more than {} different partitions and orders of windows", kMaxWindows);
     windows_.push_back(std::move(window));
   } else {
     alike->calls.push_back(std::move(call));

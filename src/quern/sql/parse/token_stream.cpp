@@ -5,6 +5,7 @@
 
 #include "quern/base/error.h"
 #include "quern/base/text.h"
+#include "quern/base/utf8.h"
 
 namespace quern::sql {
 namespace {
@@ -163,7 +164,7 @@ void TokenStream::fail_syntax(std::string_view expected) const {
   const Token& token = peek();
   if (token.kind == TokenKind::kInvalid) fail_here(token.text);
   size_t length = std::min(token.length, kMaxQuotedLength);
-  while (length < token.length && (text_[token.offset + length] & 0xC0) == 0x80) ++length;  // Whole characters.
+  while (length < token.length && is_continuation(text_[token.offset + length])) ++length;  // Whole characters.
   std::string message = token.kind == TokenKind::kEnd
                             ? "syntax error at end of input"
                             : fmt::format("syntax error at or near \"{}\"", text_.substr(token.offset, length));
