@@ -76,10 +76,8 @@ class Comparison:
                 return setting, actual
             # DuckDB is believed only where it agrees with itself.
             if self.expected(setup, query, optimize=False) in (expected, None):
-                return (
-                    setting,
-                    f"missing: {list((expected - actual).elements())[:8]}\nextra: {list((actual - expected).elements())[:8]}",
-                )
+                missing, extra = list((expected - actual).elements()), list((actual - expected).elements())
+                return setting, f"missing: {missing[:8]}\nextra: {extra[:8]}"
         return None
 
     def check(self, seed: int) -> str | None:

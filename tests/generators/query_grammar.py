@@ -274,9 +274,8 @@ class Grammar:
         some_keys = keys if "ROWS" in frame else keys[:1]
         if kind in NUMBERS and self.chance(0.3):
             function = self.random.choice(["row_number()", "rank()", "dense_rank()", "ntile(3)"])
-            return sql(
-                f"CAST({function} OVER ({partition}ORDER BY {', '.join(keys[:1] if 'rank' in function else keys)}) AS {kind})"
-            )
+            order = ", ".join(keys[:1] if "rank" in function else keys)
+            return sql(f"CAST({function} OVER ({partition}ORDER BY {order}) AS {kind})")
         if self.chance(0.3):
             function = self.random.choice(["lag", "lead", "first_value", "last_value"])
             frame = frame if "value" in function else ""
