@@ -148,6 +148,7 @@ GROUPS = {
             f"lag(v) OVER ({_WINDOW})",
             f"first_value(v) OVER ({_WINDOW})",
             "sum(v) OVER (PARTITION BY r % 1000)",
+"sum(v) OVER (PARTITION BY r // 2)",
             f"sum(v) OVER ({_WINDOW})",
             "avg(v) OVER (ORDER BY i ROWS BETWEEN 50 PRECEDING AND 50 FOLLOWING)",
             f"max(v) OVER ({_WINDOW} ROWS 100 PRECEDING)",

@@ -1,18 +1,20 @@
 #include "quern/expr/time_arithmetic.h"
 
+#include "quern/expr/time/date_parts.h"
+
 namespace quern {
+
+int64_t days_in_months_from(int32_t start, int32_t num_months) {
+  const CivilDate date = civil_from_days(start);
+  CivilDate end = start_of_month(month_number(date) + num_months);
+  end.day = std::min(date.day, days_in_month(end.year, end.month));
+  return days_from_civil(end) - start;
+}
 
 std::optional<int64_t> add_interval(int64_t micros, const Interval& interval) {
   if (!is_finite_timestamp(micros)) return micros;
-  int64_t days = interval.days;
-  if (interval.months != 0) {
-    const int32_t start = timestamp_to_date(micros);
-    const CivilDate date = civil_from_days(start);
-    const int64_t months = int64_t{date.year} * 12 + (date.month - 1) + interval.months;
-    const auto year = static_cast<int32_t>(floor_div<int64_t>(months, 12));
-    const auto month = static_cast<int32_t>(floor_mod<int64_t>(months, 12) + 1);
-    days += days_from_civil({year, month, std::min(date.day, days_in_month(year, month))}) - start;
-  }
+  const int64_t days =
+      interval.days + (interval.months != 0 ? days_in_months_from(timestamp_to_date(micros), interval.months) : 0);
   return finite_timestamp(int128_t{days} * kMicrosPerDay + micros + interval.micros);
 }
 

@@ -41,6 +41,8 @@ constexpr std::optional<Interval> negate_interval(const Interval& value) {
   return checked_interval(-int128_t{value.months}, -int128_t{value.days}, -int128_t{value.micros});
 }
 
+/// How many days adding the months moves a date.
+int64_t days_in_months_from(int32_t start, int32_t num_months);
 /// Adds the months, ending at most on the last day of the month, then the days, then the time.
 std::optional<int64_t> add_interval(int64_t micros, const Interval& interval);
 /// The same for an instant, with the months and days added on the wall clock of `zone`. An interval with a negative

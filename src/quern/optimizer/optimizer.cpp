@@ -46,6 +46,7 @@ constexpr Rule kReshaping[] = {
     {"share_subplans", Walk::kWholePlan, share_subplans},
     {"share_reduced_scans", Walk::kWholePlan, share_reduced_scans},
     {"push_aggregates", Walk::kBottomUp, push_aggregates},
+    {"group_whole_partitions", Walk::kBottomUp, group_whole_partitions},
 };
 
 constexpr Rule kFinishing[] = {

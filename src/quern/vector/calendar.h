@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 namespace quern {
 
@@ -23,11 +24,15 @@ struct CivilDate {
 /// Both require divisor > 0.
 template <typename T>
 constexpr T floor_div(T value, T divisor) {
-  return value / divisor - (value % divisor < 0 ? 1 : 0);
+  using Unsigned = std::make_unsigned_t<T>;
+  const T flip = value < 0 ? -1 : 0;  // Mirrors the negative numbers, since division without a sign is cheaper.
+  return static_cast<T>(static_cast<Unsigned>(value ^ flip) / static_cast<Unsigned>(divisor)) ^ flip;
 }
 template <typename T>
 constexpr T floor_mod(T value, T divisor) {
-  return value % divisor + (value % divisor < 0 ? divisor : 0);
+  using Unsigned = std::make_unsigned_t<T>;
+  return static_cast<T>(static_cast<Unsigned>(value) -
+                        static_cast<Unsigned>(floor_div(value, divisor)) * static_cast<Unsigned>(divisor));
 }
 
 constexpr bool is_leap_year(int64_t year) { return (year & (year % 25 == 0 ? 15 : 3)) == 0; }

@@ -53,6 +53,9 @@ class JsonParser {
   JsonParser(JsonParser&&) noexcept;
   ~JsonParser();
 
+  /// From now on, reads and checks a top-level object only as far as its first member with this key.
+  void stop_after_member(std::string key);
+
   /// The root, or null unless the text is one well-formed value within kMaxJsonDepth.
   const JsonNode* parse(std::string_view text);
   /// The same, but throws kInvalidInput with the cause.

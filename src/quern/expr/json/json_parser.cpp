@@ -1,7 +1,8 @@
-// One pass from text to nodes. The documents of a column are small, and there this takes under half the time of
-// simdjson, which indexes and copies each first; and it keeps integers past 64 bits.
+// One pass from text to nodes. The documents of a column are small, and there this is faster than
+// simdjson, which indexes each first and copies its strings.
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <tuple>
 
 #include "quern/base/error.h"
@@ -27,6 +28,20 @@ char* end_of_plain_text(char* at) {
         (((bytes ^ kEach * 2) - kEach * '!') | ((bytes ^ kEach * '\\') - kEach)) & ~bytes & kEach * 0x80;
     if (found != 0) return at + std::countr_zero(found) / 8;
   }
+}
+
+/// The same byte by byte. Keys repeat from row to row, so the processor predicts their ends and need not wait for them.
+char* end_of_plain_key(char* at) {
+  static constexpr auto kIsSpecial = [] {
+    std::array<bool, 256> table{};
+    for (size_t byte = 0; byte < table.size(); ++byte) table[byte] = byte < ' ' || byte == '"' || byte == '\\';
+    return table;
+  }();
+#pragma GCC unroll 12
+  for (int i = 0; i < 12; ++i) {
+    if (kIsSpecial[static_cast<uint8_t>(at[i])]) return at + i;
+  }
+  return end_of_plain_text(at + 12);
 }
 
 /// The four hexadecimal digits of a \u escape at `at`, or -1.
@@ -55,11 +70,13 @@ class JsonParser::State {
     char* const end = std::copy(text.begin(), text.end(), text_.data());
     std::fill_n(end, kZeros, '\0');
     nodes_.clear();
+    has_stopped_ = false;
     char* at = read_value(skip_spaces(text_.data()), {}, 0);
-    if (at != nullptr && skip_spaces(at) != end) at = refuse(skip_spaces(at), "the end of the text");
+    if (at != nullptr && !has_stopped_ && skip_spaces(at) != end) at = refuse(skip_spaces(at), "the end of the text");
     return at != nullptr ? nodes_.data() : nullptr;
   }
 
+  void stop_after_member(std::string key) { last_key_ = std::move(key); }
   size_t error_offset() const { return error_offset_; }
   std::string_view expected() const { return expected_; }
 
@@ -79,7 +96,7 @@ class JsonParser::State {
     if (*at == '{' || *at == '[') return read_container(at, key, depth + 1);
     nodes_.resize(nodes_.size() + 1);
     JsonNode& node = nodes_.back() = {.kind = JsonKind::kString, .key = key};
-    return *at == '"' ? read_string(at, node.text) : read_word(at, node);
+    return *at == '"' ? read_string(at, end_of_plain_text(at + 1), node.text) : read_word(at, node);
   }
 
   char* read_container(char* const begin, std::string_view key, int depth) {
@@ -91,7 +108,7 @@ class JsonParser::State {
     nodes_.resize(index + 1);
     uint32_t num_children = 0;
     char* at = skip_spaces(begin + 1);
-    for (; *at != close; ++num_children) {
+    for (; *at != close && !has_stopped_; ++num_children) {
       if (num_children > 0) {
         if (*at != ',') return refuse(at, is_object ? "a comma or }" : "a comma or ]");
         at = skip_spaces(at + 1);
@@ -101,22 +118,23 @@ class JsonParser::State {
       if (at != nullptr) at = read_value(at, child_key, depth);
       if (at == nullptr) return nullptr;
       at = skip_spaces(at);
+      if (depth == 1 && is_object && child_key == last_key_) has_stopped_ = true;
     }
-    nodes_[index] = {is_object ? JsonKind::kObject : JsonKind::kArray, static_cast<uint32_t>(nodes_.size() - index),
-                     num_children, key,
-                     num_respellings_ == respellings_before ? std::string_view(begin, at + 1) : std::string_view()};
+    nodes_[index] = {
+        is_object ? JsonKind::kObject : JsonKind::kArray, static_cast<uint32_t>(nodes_.size() - index), num_children,
+        key,
+        num_respellings_ == respellings_before && !has_stopped_ ? std::string_view(begin, at + 1) : std::string_view()};
     return at + 1;
   }
 
   [[gnu::always_inline]] char* read_key(char* at, std::string_view& key) {
-    at = *at == '"' ? read_string(at, key) : refuse(at, "a key in double quotes");
+    at = *at == '"' ? read_string(at, end_of_plain_key(at + 1), key) : refuse(at, "a key in double quotes");
     if (at == nullptr) return nullptr;
     at = skip_spaces(at);
     return *at == ':' ? skip_spaces(at + 1) : refuse(at, "a colon");
   }
 
-  [[gnu::always_inline]] char* read_string(char* quote, std::string_view& text) {
-    char* at = end_of_plain_text(quote + 1);
+  [[gnu::always_inline]] char* read_string(char* quote, char* at, std::string_view& text) {
     char* end = at;
     if (*at != '"') std::tie(at, end) = read_escaped_rest(at);
     text = {quote + 1, end};
@@ -156,15 +174,15 @@ class JsonParser::State {
       node.text = {begin, word.size()};
       return true;
     };
-    if (is_digit(begin[*begin == '-' ? 1 : 0])) return read_number(begin, node);
+    if (is_digit(*begin)) return read_number(begin, begin, node);
+    if (*begin == '-' && is_digit(begin[1])) return read_number(begin, begin + 1, node);
     const bool is_known = take("true", JsonKind::kBoolean) || take("false", JsonKind::kBoolean) ||
                           take("null", JsonKind::kNull) || take("NaN", JsonKind::kNumber) ||
                           take("Infinity", JsonKind::kNumber) || take("-Infinity", JsonKind::kNumber);
     return is_known ? begin + node.text.size() : refuse(begin, "a value");
   }
 
-  [[gnu::always_inline]] char* read_number(char* const begin, JsonNode& node) {
-    char* at = begin + (*begin == '-' ? 1 : 0);
+  [[gnu::always_inline]] char* read_number(char* const begin, char* at, JsonNode& node) {
     const auto skip_digits = [&] {
       const bool has_one = is_digit(*at);
       while (is_digit(*at)) ++at;
@@ -187,6 +205,8 @@ class JsonParser::State {
   PoolArray<char> text_;
   PoolArray<JsonNode> nodes_;
   size_t num_respellings_ = 0;  // Places so far that append_json would write otherwise.
+  std::optional<std::string> last_key_;
+  bool has_stopped_ = false;
   size_t error_offset_ = 0;
   const char* expected_ = "";
 };
@@ -194,6 +214,8 @@ class JsonParser::State {
 JsonParser::JsonParser(MemoryPool& pool) : state_(std::make_unique<State>(pool)) {}
 JsonParser::JsonParser(JsonParser&&) noexcept = default;
 JsonParser::~JsonParser() = default;
+
+void JsonParser::stop_after_member(std::string key) { state_->stop_after_member(std::move(key)); }
 
 const JsonNode* JsonParser::parse(std::string_view text) { return state_->parse(text); }
 

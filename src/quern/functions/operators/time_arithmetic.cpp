@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "quern/expr/row_function.h"
+#include "quern/expr/time/day_cache.h"
 #include "quern/functions/operators/operators.h"
 
 namespace quern {
@@ -34,11 +35,27 @@ struct ShiftDate {
 };
 
 template <int kSign>
+Checked<Timestamp> shift_timestamp(Timestamp timestamp, const Interval& interval) {
+  const std::optional<Interval> shift = with_sign<kSign>(interval);
+  return checked<Timestamp>(shift ? add_interval(timestamp.micros, *shift) : std::nullopt);
+}
+
+template <int kSign>
 struct ShiftTimestamp {
-  static Checked<Timestamp> call(Timestamp timestamp, const Interval& interval) {
-    const std::optional<Interval> shift = with_sign<kSign>(interval);
-    return checked<Timestamp>(shift ? add_interval(timestamp.micros, *shift) : std::nullopt);
+  explicit ShiftTimestamp(const CallSetup& setup) : is_constant(setup.constant(1) != nullptr) {}
+
+  Checked<Timestamp> call(Timestamp timestamp, const Interval& interval) {
+    if (!is_constant || interval.months == INT32_MIN || !is_finite_timestamp(timestamp.micros))
+      return shift_timestamp<kSign>(timestamp, interval);
+    const auto days_in_months = [&](int32_t day) { return days_in_months_from(day, kSign * interval.months); };
+    const int64_t days = kSign * int64_t{interval.days} +
+                         (interval.months != 0 ? by_day.get(timestamp_to_date(timestamp.micros), days_in_months) : 0);
+    return checked<Timestamp>(
+        finite_timestamp(int128_t{days} * kMicrosPerDay + timestamp.micros + kSign * int128_t{interval.micros}));
   }
+
+  bool is_constant;
+  DayCache<int64_t> by_day;
 };
 
 template <int kSign>
@@ -46,7 +63,7 @@ struct ShiftNanos {
   static Checked<int64_t> call(int64_t nanos, const Interval& interval) {
     constexpr int64_t kNanosPerMicro = 1000;
     if (!is_finite_timestamp(nanos)) return nanos;
-    const Checked<Timestamp> shifted = ShiftTimestamp<kSign>::call({floor_div(nanos, kNanosPerMicro)}, interval);
+    const Checked<Timestamp> shifted = shift_timestamp<kSign>({floor_div(nanos, kNanosPerMicro)}, interval);
     if (shifted.failed()) return shifted.error;
     return checked<int64_t>(
         finite_timestamp(int128_t{shifted.value.micros} * kNanosPerMicro + floor_mod(nanos, kNanosPerMicro)));

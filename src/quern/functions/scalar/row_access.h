@@ -84,6 +84,8 @@ class TextColumnWriter {
   void add_copy(std::string_view text) { add_shared(text.size() > StringRef::kInlineSize ? text_.copy(text) : text); }
   /// Static text, or a part of a string of the vector that finish() is given.
   void add_shared(std::string_view text) { rows_.add(StringRef(text)); }
+  /// The same without a branch, for such a part only.
+  void add_padded(std::string_view text) { rows_.add(StringRef::from_padded(text.data(), text.size())); }
   void add_null() {
     text_.discard();
     rows_.add_null();

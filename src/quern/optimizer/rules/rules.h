@@ -22,6 +22,7 @@ PlanPtr unnest_subqueries(const PlanPtr& plan, const RuleContext& context);
 PlanPtr simplify_joins(const PlanPtr& plan, const RuleContext& context);
 PlanPtr simplify_aggregates(const PlanPtr& plan, const RuleContext& context);
 PlanPtr push_aggregates(const PlanPtr& plan, const RuleContext& context);
+PlanPtr group_whole_partitions(const PlanPtr& plan, const RuleContext& context);
 PlanPtr remove_empty(const PlanPtr& plan, const RuleContext& context);
 PlanPtr push_limits(const PlanPtr& plan, const RuleContext& context);
 PlanPtr fuse_top_n(const PlanPtr& plan, const RuleContext& context);

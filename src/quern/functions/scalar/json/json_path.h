@@ -19,6 +19,10 @@ class JsonPath {
 
   /// Whether it can lead to several values.
   bool has_wildcard() const { return has_wildcard_; }
+  /// The key of the top-level member that it goes through, or null if it starts otherwise.
+  const std::string* first_key() const {
+    return !steps_.empty() && steps_[0].kind == Step::Kind::kKey ? &steps_[0].key : nullptr;
+  }
   /// Null if nothing is there. Requires !has_wildcard().
   const JsonNode* find(const JsonNode& root) const;
   /// Appends each value that it leads to, in the document's order.

@@ -140,7 +140,7 @@ class PathKernel final : public ScalarKernel {
   }
 
   VectorPtr apply(const KernelInput& input) override {
-    if (!parser_) parser_.emplace(input.pool);
+    if (!parser_) make_parser(input);
     const Arguments args(input);
     Readings readings(reading_, input);
     ListWriter lists(input.pool);
@@ -166,6 +166,15 @@ class PathKernel final : public ScalarKernel {
   }
 
  private:
+  /// A value of type JSON is known to be well formed, so what follows the wanted member need not be read.
+  void make_parser(const KernelInput& input) {
+    parser_.emplace(input.pool);
+    const Expr& source = *input.call.args[1];
+    if (input.args[0]->type() != TypeId::kJson || source.type != TypeId::kVarchar) return;
+    if (const JsonPath path(source.value.bytes()); path.first_key() != nullptr)
+      parser_->stop_after_member(*path.first_key());
+  }
+
   const JsonPath& plain_path(std::string_view text) {
     const JsonPath& path = path_.get(text);
     if (path.has_wildcard())

@@ -1,6 +1,5 @@
 // Functions that run a lambda over the elements of lists. It runs over those of all rows at once.
 #include <algorithm>
-#include <numeric>
 
 #include "quern/expr/coercion.h"
 #include "quern/functions/scalar/families.h"
@@ -85,8 +84,8 @@ class Reduction {
 
  private:
   VectorPtr elements_at(uint32_t step) {
-    picks_.clear();
-    for (const uint32_t row : rows_) picks_.push_back(lists_[row].offset + step);
+    picks_.resize(rows_.size());
+    std::transform(rows_.begin(), rows_.end(), picks_.begin(), [&](uint32_t row) { return lists_[row].offset + step; });
     return take(lists_.elements(), picks_, pool_);
   }
 
@@ -98,10 +97,15 @@ class Reduction {
 
   /// Returns whether any row is left.
   bool retire_shorter_than(uint32_t size) {
-    PoolArray<uint32_t> kept(pool_);
-    kept.reserve(rows_.size());
-    picks_.clear();
-    for (uint32_t i = 0; i < rows_.size(); ++i) (lists_[rows_[i]].size < size ? picks_ : kept).push_back(i);
+    PoolArray<uint32_t> kept(pool_, rows_.size());
+    picks_.resize(rows_.size());
+    size_t num_kept = 0;
+    for (uint32_t i = 0; i < rows_.size(); ++i) {
+      kept[num_kept] = picks_[i - num_kept] = i;
+      num_kept += lists_[rows_[i]].size >= size ? 1 : 0;
+    }
+    kept.resize(num_kept);
+    picks_.resize(rows_.size() - num_kept);
     if (!picks_.empty()) {
       done_.append(states_, picks_);
       for (const uint32_t i : picks_) done_rows_.push_back(rows_[i]);

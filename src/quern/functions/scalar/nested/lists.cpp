@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_ops.h"
@@ -10,14 +9,20 @@
 namespace quern::scalar {
 namespace {
 
+/// Writes first, first + 1, ... A short run takes one store, whose excess the next run or the padding absorbs.
+void write_run(uint32_t first, size_t count, uint32_t* out) {
+  constexpr uint32_t kStride = 8;
+  using Positions = uint32_t __attribute__((vector_size(4 * kStride)));
+  Positions positions = Positions{0, 1, 2, 3, 4, 5, 6, 7} + first;
+#pragma GCC unroll 1
+  for (size_t done = 0; done < count; done += kStride, positions += kStride)
+    std::memcpy(out + done, &positions, sizeof positions);
+}
+
 void append_run(PoolArray<uint32_t>& positions, uint32_t first, size_t count) {
-  constexpr uint32_t kStride = 8;  // A short run takes one store, whose excess the next run or the padding absorbs.
   const size_t start = positions.size();
   positions.resize(start + count);
-  uint32_t* out = positions.data() + start;
-#pragma GCC unroll 1
-  for (size_t done = 0; done < count; done += kStride)
-    std::iota(out + done, out + done + kStride, static_cast<uint32_t>(first + done));
+  write_run(first, count, positions.data() + start);
 }
 
 template <typename Matches>
@@ -32,28 +37,26 @@ uint32_t find_in(ListEntry list, Matches matches) {
 
 Lists::Lists(const VectorPtr& lists, MemoryPool& pool, Layout layout)
     : lists_(flatten(lists, pool)), entries_(Buffer::of<ListEntry>(size(), pool)), elements_(lists_->children()[0]) {
-  ListEntry* entries = entries_.as<ListEntry>();
-  const ListEntry* given = lists_->values<ListEntry>();
-  const size_t num_rows = size();
+  const std::span entries(entries_.as<ListEntry>(), size());
+  std::copy_n(lists_->values<ListEntry>(), size(), entries.begin());
+  if (validity()) bits::for_each<false>(lists_->validity(), size(), [&](size_t row) { entries[row] = {}; });
+  const auto first_used = std::find_if(entries.begin(), entries.end(), [](ListEntry entry) { return entry.size > 0; });
+  const size_t first = first_used == entries.end() ? 0 : first_used->offset;
   size_t total = 0;
-  size_t first = 0;
   bool is_contiguous = true;
-  for (size_t row = 0; row < num_rows; ++row) {
-    entries[row] = is_null(row) ? ListEntry() : given[row];
-    if (total == 0) first = entries[row].offset;
-    is_contiguous &= entries[row].size == 0 || entries[row].offset == first + total;
-    total += entries[row].size;
+  for (const ListEntry entry : entries) {
+    is_contiguous &= (entry.size == 0) | (entry.offset == first + total);
+    total += entry.size;
   }
   if (is_contiguous || layout == Layout::kDense || total < elements_->size()) {
     check_list_size(total);
-    PoolArray<uint32_t> positions(pool);
-    if (!is_contiguous) positions.reserve(total);
-    for (uint32_t row = 0, offset = 0; row < num_rows; offset += entries[row++].size) {
-      if (!is_contiguous) append_run(positions, entries[row].offset, entries[row].size);
-      entries[row].offset = offset;
+    PoolArray<uint32_t> positions(pool, is_contiguous ? 0 : total);
+    uint32_t offset = 0;
+    for (ListEntry& entry : entries) {
+      if (!is_contiguous) write_run(entry.offset, entry.size, positions.data() + offset);
+      entry.offset = std::exchange(offset, offset + entry.size);
     }
-    elements_ =
-        is_contiguous ? slice(elements_, total == 0 ? 0 : first, total, pool) : take(elements_, positions, pool);
+    elements_ = is_contiguous ? slice(elements_, first, total, pool) : take(elements_, positions, pool);
   }
   elements_ = flatten(elements_, pool);
 }

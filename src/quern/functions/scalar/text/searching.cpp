@@ -21,9 +21,36 @@ struct Position {
   }
 };
 
+/// A bit for each of the first 64 bytes of a padded text that is `byte`.
+uint64_t places_of(char byte, Text text) {
+  constexpr uint64_t kLowBits = 0x7F7F7F7F7F7F7F7F;
+  uint64_t places = 0;
+  for (size_t i = 0; i < 8; ++i) {
+    const uint64_t differences =
+        load_unaligned<uint64_t>(text.data() + 8 * i) ^ 0x0101010101010101 * static_cast<uint8_t>(byte);
+    const uint64_t is_same = ~(((differences & kLowBits) + kLowBits) | differences | kLowBits);
+    places |= (is_same * 0x0002040810204081 >> 56) << 8 * i;  // The product gathers the high bit of each byte.
+  }
+  return places & bits::low_mask(text.size());
+}
+
+template <typename Visit>
+void for_each_part(Text text, char separator, Visit visit) {
+  size_t begin = 0;
+  for (size_t block = 0; block < text.size(); block += 64) {
+    for (uint64_t places = places_of(separator, text.substr(block)); places != 0; places &= places - 1) {
+      const size_t end = block + std::countr_zero(places);
+      if (!visit(Text(text.data() + begin, end - begin))) return;
+      begin = end + 1;
+    }
+  }
+  visit(text.substr(begin));
+}
+
 /// Calls visit(part) for the parts between separators until it returns false. An empty separator parts characters.
 template <typename Visit>
 void for_each_part(Text text, Text separator, Visit visit) {
+  if (separator.size() == 1) return for_each_part(text, separator[0], visit);
   if (separator.empty()) {
     while (!text.empty() && visit(text.substr(0, character_size(text[0])))) text.remove_prefix(character_size(text[0]));
     return;
@@ -78,7 +105,7 @@ VectorPtr split_texts(const KernelInput& input) {
     if (args[1].is_null(row)) {
       parts.add_shared(text);
     } else {
-      for_each_part(text, args.text(1, row), [&](Text part) { return parts.add_shared(part), true; });
+      for_each_part(text, args.text(1, row), [&](Text part) { return parts.add_padded(part), true; });
     }
     return true;
   });

@@ -15,38 +15,46 @@ using Characters = std::span<char32_t>;
 /// The work of most measures is the product of the two lengths, and nothing can cancel it inside one row.
 constexpr size_t kMaxPairs = size_t{1} << 30;
 
-double hamming(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+/// For each character, a bit for each of the first 64 places where a text has it.
+class Places {
+ public:
+  void set_text(Characters text) {
+    for (size_t i = 0; i < size_; ++i) ascii_[codes_[i] % 128] = 0;
+    size_ = std::min(text.size(), codes_.size());
+    for (size_t i = 0; i < size_; ++i) {
+      codes_[i] = text[i];
+      ascii_[text[i] % 128] |= uint64_t{text[i] < 128} << i;
+    }
+  }
+
+  uint64_t of(char32_t code) const { return code < 128 ? ascii_[code] : search(code); }
+
+ private:
+  [[gnu::noinline]] uint64_t search(char32_t code) const {
+    uint64_t places = 0;
+    for (size_t i = 0; i < size_; ++i) places |= uint64_t{codes_[i] == code} << i;
+    return places;
+  }
+
+  std::array<char32_t, 64> codes_{};
+  size_t size_ = 0;
+  std::array<uint64_t, 128> ascii_{};
+};
+
+struct Workspace {
+  PoolArray<uint32_t> scratch;
+  Places in_first;  // Only for the quadratic measures.
+};
+
+double hamming(Characters a, Characters b, Workspace& workspace) {
   if (a.size() != b.size())
     fail(ErrorCode::kInvalidInput, "hamming needs texts of one length, not of {} and {}", a.size(), b.size());
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(), std::not_equal_to());
 }
 
-/// For each character of `b`, a bit for each place where `a` has it. Requires at most 64 characters in `a`.
-class Places {
- public:
-  Places(Characters a, Characters b) : a_(a) {
-    for (const Characters text : {a, b}) {
-      for (const char32_t code : text) ascii_[code % 128] = 0;
-    }
-    for (size_t i = 0; i < a.size(); ++i) ascii_[a[i] % 128] |= uint64_t{a[i] < 128} << i;
-  }
-
-  uint64_t of(char32_t code) const {
-    if (code < 128) return ascii_[code];
-    uint64_t places = 0;
-    for (size_t i = 0; i < a_.size(); ++i) places |= uint64_t{a_[i] == code} << i;
-    return places;
-  }
-
- private:
-  Characters a_;
-  std::array<uint64_t, 128> ascii_;  // Only those that are read get set.
-};
-
 /// Myers' method: a column of the table of distances is held as the bits of its rises and falls. Requires 1 to 64
 /// characters in `a`.
-size_t short_levenshtein(Characters a, Characters b) {
-  const Places places(a, b);
+size_t short_levenshtein(Characters a, Characters b, const Places& places) {
   uint64_t rises = ~uint64_t{0};
   uint64_t falls = 0;
   for (const char32_t code : b) {
@@ -59,9 +67,9 @@ size_t short_levenshtein(Characters a, Characters b) {
   return b.size() + std::popcount(rises & bits::low_mask(a.size())) - std::popcount(falls & bits::low_mask(a.size()));
 }
 
-double levenshtein(Characters a, Characters b, PoolArray<uint32_t>& row) {
-  if (a.size() > b.size()) std::swap(a, b);
-  if (!a.empty() && a.size() <= 64) return static_cast<double>(short_levenshtein(a, b));
+double levenshtein(Characters a, Characters b, Workspace& workspace) {
+  PoolArray<uint32_t>& row = workspace.scratch;
+  if (!a.empty() && a.size() <= 64) return static_cast<double>(short_levenshtein(a, b, workspace.in_first));
   row.resize(a.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char32_t code : b) {
@@ -77,7 +85,8 @@ double levenshtein(Characters a, Characters b, PoolArray<uint32_t>& row) {
 
 /// Keeps three rows of the table. A swap with edits between its two characters only pays if they are neighbours in one
 /// of the texts, so for each column it is enough to remember the cell before its last match.
-double damerau_levenshtein(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+double damerau_levenshtein(Characters a, Characters b, Workspace& workspace) {
+  PoolArray<uint32_t>& scratch = workspace.scratch;
   constexpr uint32_t kFar = UINT32_MAX / 2;
   const size_t width = b.size() + 1;
   scratch.assign(5 * width, kFar);
@@ -107,7 +116,8 @@ double damerau_levenshtein(Characters a, Characters b, PoolArray<uint32_t>& scra
   return row[b.size()];
 }
 
-double jaccard(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+double jaccard(Characters a, Characters b, Workspace& workspace) {
+  PoolArray<uint32_t>& scratch = workspace.scratch;
   if (a.empty() || b.empty()) fail(ErrorCode::kInvalidInput, "jaccard needs texts that are not empty");
   constexpr uint32_t kInA = 1;
   constexpr uint32_t kInB = 2;
@@ -135,8 +145,7 @@ struct Pairs {
 };
 
 /// Requires at most 64 characters in each.
-Pairs pair_short(Characters a, Characters b, size_t reach) {
-  const Places places(a, b);
+Pairs pair_short(Characters a, Characters b, size_t reach, const Places& places) {
   uint64_t in_a = 0;
   uint64_t in_b = 0;
   uint64_t window = bits::low_mask(reach + 1);
@@ -169,19 +178,20 @@ Pairs pair_long(Characters a, Characters b, size_t reach, PoolArray<uint32_t>& t
   return pairs;
 }
 
-double jaro(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+double jaro(Characters a, Characters b, Workspace& workspace) {
   const size_t longest = std::max(a.size(), b.size());
   const size_t reach = std::max<size_t>(longest / 2, 1) - 1;
-  const auto [count, num_out_of_order] = longest <= 64 ? pair_short(a, b, reach) : pair_long(a, b, reach, scratch);
+  const auto [count, num_out_of_order] =
+      longest <= 64 ? pair_short(a, b, reach, workspace.in_first) : pair_long(a, b, reach, workspace.scratch);
   const auto share = [](size_t part, size_t whole) { return static_cast<double>(part) / static_cast<double>(whole); };
   return count == 0
              ? 0
              : (share(count, a.size()) + share(count, b.size()) + share(count - num_out_of_order / 2, count)) / 3;
 }
 
-double jaro_winkler(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
+double jaro_winkler(Characters a, Characters b, Workspace& workspace) {
   constexpr ptrdiff_t kLongestPrefix = 4;
-  const double similarity = jaro(a, b, scratch);
+  const double similarity = jaro(a, b, workspace);
   const ptrdiff_t prefix =
       std::min(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin(), kLongestPrefix);
   return similarity > 0.7 ? similarity + static_cast<double>(prefix) * 0.1 * (1 - similarity) : similarity;
@@ -189,7 +199,7 @@ double jaro_winkler(Characters a, Characters b, PoolArray<uint32_t>& scratch) {
 
 struct Measure {
   std::string_view name;
-  double (*compute)(Characters, Characters, PoolArray<uint32_t>& scratch);
+  double (*compute)(Characters, Characters, Workspace&);
   TypeId type;
   bool is_quadratic;
   FunctionDoc doc;
@@ -244,20 +254,26 @@ VectorPtr measure_texts(const KernelInput& input) {
   const Arguments args(input);
   PoolArray<char32_t> left(input.pool);
   PoolArray<char32_t> right(input.pool);
-  PoolArray<uint32_t> scratch(input.pool);
+  Workspace workspace{PoolArray<uint32_t>(input.pool)};
+  // Every measure is symmetric, and a constant is prepared once.
+  const size_t first = args[1].is_constant() ? 1 : 0;
+  Characters a;
   ColumnWriter<Result> result(input.pool, input.size);
   for (size_t row = 0; row < input.size; ++row) {
     if (args.has_null(row)) {
       result.add_null();
       continue;
     }
-    const Characters a = decode(args.text(0, row), left);
-    const Characters b = decode(args.text(1, row), right);
+    if (a.empty() || !args[first].is_constant()) {
+      a = decode(args.text(first, row), left);
+      if (measure.is_quadratic) workspace.in_first.set_text(a);
+    }
+    const Characters b = decode(args.text(1 - first, row), right);
     if (measure.is_quadratic && a.size() * b.size() > kMaxPairs) {
       fail(ErrorCode::kOutOfRange, "{} takes no texts whose lengths, here {} and {}, multiply to more than {}",
            measure.name, a.size(), b.size(), kMaxPairs);
     }
-    result.add(static_cast<Result>(measure.compute(a, b, scratch)));
+    result.add(static_cast<Result>(measure.compute(a, b, workspace)));
   }
   return result.finish(input.type());
 }

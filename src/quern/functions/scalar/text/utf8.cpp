@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "quern/base/integers.h"
@@ -11,11 +12,7 @@ namespace {
 
 constexpr uint64_t kHighBits = 0x8080808080808080;
 
-/// Of 8 bytes, those that start a code point.
-size_t count_leads(const char* bytes) {
-  const auto word = load_unaligned<uint64_t>(bytes);
-  return 8 - std::popcount(word & ~(word << 1) & kHighBits);
-}
+size_t count_continuations(uint64_t word) { return std::popcount(word & ~(word << 1) & kHighBits); }
 
 }  // namespace
 
@@ -43,16 +40,18 @@ bool is_valid_utf8(std::string_view bytes) {
 }
 
 size_t count_characters(std::string_view text) {
-  size_t count = 0;
-  size_t offset = 0;
-  for (; offset + 8 <= text.size(); offset += 8) count += count_leads(text.data() + offset);
-  for (; offset < text.size(); ++offset) count += is_continuation(text[offset]) ? 0 : 1;
-  return count;
+  if (text.size() < 8) return text.size() - std::count_if(text.begin(), text.end(), is_continuation);
+  const size_t num_words = (text.size() - 1) / 8;
+  size_t count = count_continuations(load_unaligned<uint64_t>(text.end() - 8) >> 8 * (8 * num_words + 8 - text.size()));
+#pragma GCC unroll 1
+  for (size_t i = 0; i < num_words; ++i) count += count_continuations(load_unaligned<uint64_t>(text.data() + 8 * i));
+  return text.size() - count;
 }
 
 size_t skip_characters(std::string_view text, size_t count) {
   size_t offset = 0;
-  for (; count >= 8 && offset + 8 <= text.size(); offset += 8) count -= count_leads(text.data() + offset);
+  for (; count >= 8 && offset + 8 <= text.size(); offset += 8)
+    count -= 8 - count_continuations(load_unaligned<uint64_t>(text.data() + offset));
   for (; offset < text.size(); ++offset) {
     if (!is_continuation(text[offset]) && count-- == 0) break;
   }

@@ -1,9 +1,9 @@
 // date_part, and the functions that are named for one part.
 #include <algorithm>
 
+#include "quern/expr/time/day_cache.h"
 #include "quern/functions/scalar/families.h"
 #include "quern/functions/scalar/row_access.h"
-#include "quern/functions/scalar/time/day_cache.h"
 #include "quern/functions/scalar/time/wall_clock.h"
 #include "quern/vector/vector_ops.h"
 

@@ -1,8 +1,8 @@
 // Functions that count in units of time: truncation, buckets and differences.
 #include <algorithm>
 
+#include "quern/expr/time/day_cache.h"
 #include "quern/functions/scalar/families.h"
-#include "quern/functions/scalar/time/day_cache.h"
 #include "quern/functions/scalar/time/wall_clock.h"
 
 namespace quern::scalar {

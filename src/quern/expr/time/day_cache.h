@@ -1,12 +1,12 @@
-// functions/scalar/time/day_cache.h: remembers a function of the day, since a column has far fewer days than rows.
+// expr/time/day_cache.h: remembers a function of the day, since a column has far fewer days than rows.
 //
-// Each day has one place, which it shares with those 45 years away. Nothing is allocated for the first few rows.
+// Each day has one place, which it shares with those 45 years away. It stays tiny for the first rows.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-namespace quern::scalar {
+namespace quern {
 
 template <typename T>
 class DayCache {
@@ -50,4 +50,4 @@ class DayCache {
   uint32_t num_misses_ = 0;
 };
 
-}  // namespace quern::scalar
+}  // namespace quern
