@@ -29,7 +29,8 @@ class Kernels : public ::testing::Test {
   std::vector<Value> values(const Type& type, size_t size, bool has_nulls = false) {
     const bool extremes = !sample.one_in(3);
     std::vector<Value> result;
-    while (result.size() < size) result.push_back(has_nulls && sample.one_in(5) ? Value::null(type) : sample.value(type, extremes));
+    while (result.size() < size)
+      result.push_back(has_nulls && sample.one_in(5) ? Value::null(type) : sample.value(type, extremes));
     return result;
   }
 
@@ -62,7 +63,8 @@ TEST_F(Kernels, RangeFiltersPassExactlyTheirRange) {
       const bool passes_null = sample.one_in(2);
       make_range_filter(type, range, passes_null)->test(*flat, passed, *pool);
       for (size_t i = 0; i < size; ++i) {
-        ASSERT_EQ(bits::test(passed, i), rows[i].is_null() ? passes_null : is_inside(rows[i], range)) << rows[i].to_string();
+        ASSERT_EQ(bits::test(passed, i), rows[i].is_null() ? passes_null : is_inside(rows[i], range))
+            << rows[i].to_string();
       }
     }
   });
@@ -75,7 +77,8 @@ TEST_F(Kernels, SetFiltersPassExactlyTheirMembers) {
     const ColumnFilterPtr filter = make_set_filter(type, members);
     filter->test(*make_vector(type, rows, *pool), passed, *pool);
     for (size_t i = 0; i < size; ++i) {
-      const bool is_member = std::ranges::any_of(members, [&](const Value& member) { return member.compare(rows[i]) == 0; });
+      const bool is_member =
+          std::ranges::any_of(members, [&](const Value& member) { return member.compare(rows[i]) == 0; });
       ASSERT_EQ(bits::test(passed, i), is_member) << rows[i].to_string();
       ASSERT_EQ(filter->may_pass_between(rows[i], rows[i]), is_member);
     }
@@ -122,7 +125,8 @@ TEST_F(Kernels, BitsAreLookedUpAndSpreadToBytes) {
     const Buffer bytes = Buffer::allocate(size, *pool);
     const bool set_value = sample.one_in(2);
     bits_to_bytes(passed, size, set_value, bytes.data());
-    for (size_t i = 0; i < size; ++i) ASSERT_EQ(bytes.data()[i], bits::test(table.as<uint64_t>(), indices[i]) == set_value);
+    for (size_t i = 0; i < size; ++i)
+      ASSERT_EQ(bytes.data()[i], bits::test(table.as<uint64_t>(), indices[i]) == set_value);
   });
 }
 
@@ -150,12 +154,26 @@ TEST_F(Kernels, UncheckedArithmeticWrapsAround) {
     const auto operation = static_cast<Operation>(sample.below(type.is_floating() ? 4 : 3));
     const size_t constant_side = sample.below(3);
     const MutableVectorPtr out = Vector::flat(type, size, *pool);
-    compute_unchecked(operation, type.storage(), {make_vector(type, left, *pool)->values<uint8_t>(), constant_side == 0},
-                      {make_vector(type, right, *pool)->values<uint8_t>(), constant_side == 1}, size,
-                      out->mutable_values<uint8_t>());
+    compute_unchecked(
+        operation, type.storage(), {make_vector(type, left, *pool)->values<uint8_t>(), constant_side == 0},
+        {make_vector(type, right, *pool)->values<uint8_t>(), constant_side == 1}, size, out->mutable_values<uint8_t>());
     for (size_t i = 0; i < size; ++i) {
       const Value wanted = plain_result(operation, left[constant_side == 0 ? 0 : i], right[constant_side == 1 ? 0 : i]);
       ASSERT_EQ(out->value_at(i).compare(wanted), 0);
+    }
+  });
+}
+
+TEST_F(Kernels, QuotientsJustBelowAnIntegerAreExact) {
+  test::for_each_simd_target([&] {
+    for (const int64_t divisor : {1LL, 3LL, 7LL, 1'000'003LL, (1LL << 40) + 1}) {
+      std::vector<int64_t> dividends;
+      for (int64_t i = 0; i < 50; ++i)
+        dividends.push_back((((1LL << 52) / divisor - i) * divisor - i % 2) * (i % 3 ? 1 : -1));
+      std::vector<int64_t> out(dividends.size());
+      compute_unchecked(Operation::kDivide, Storage::kInt64, {dividends.data()}, {&divisor, true}, out.size(),
+                        out.data());
+      for (size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], dividends[i] / divisor);
     }
   });
 }

@@ -69,6 +69,7 @@ TEST(Like, MatchesTheDefinitionWhereverStringsLie) {
       uint64_t passed[2];
       LikePattern(joined(pattern), "").test(strings.data(), strings.size(), passed);
       for (size_t i = 0; i < texts.size(); ++i) {
+        ASSERT_EQ(matches_like_once(strings[i].view(), joined(pattern)), bits::test(passed, i)) << joined(pattern);
         ASSERT_EQ(bits::test(passed, i), plain_like(texts[i], pattern))
             << joined(texts[i]) << " LIKE " << joined(pattern);
       }

@@ -19,7 +19,10 @@ HWY_INLINE T compute(T left, T right) {
   if constexpr (kOperation == Operation::kAdd) return static_cast<T>(Wide{left} + right);
   if constexpr (kOperation == Operation::kSubtract) return static_cast<T>(Wide{left} - right);
   if constexpr (kOperation == Operation::kMultiply) return static_cast<T>(Wide{left} * right);
-  if constexpr (kOperation == Operation::kDivide) return left / right;
+  if constexpr (kOperation == Operation::kDivide) {
+    using Real = std::conditional_t<std::is_floating_point_v<T>, T, double>;
+    return static_cast<T>(static_cast<Real>(left) / static_cast<Real>(right));
+  }
 }
 
 template <typename T, Operation kOperation>
@@ -49,6 +52,10 @@ void loop_for(Operation operation, Lanes left, Lanes right, size_t size, void* o
 void compute_kernel(Operation operation, Storage storage, Lanes left, Lanes right, size_t size, void* out) {
   if (storage == Storage::kDouble) return loop_for<double>(operation, left, right, size, out);
   if (storage == Storage::kFloat) return loop_for<float>(operation, left, right, size, out);
+  if (operation == Operation::kDivide) {
+    return (storage == Storage::kInt32 ? loop<int32_t, Operation::kDivide>
+                                       : loop<int64_t, Operation::kDivide>)(left, right, size, out);
+  }
   visit_width(storage_width(storage), [&]<typename T>() {
     if constexpr (sizeof(T) <= sizeof(uint64_t)) loop_for<T>(operation, left, right, size, out);
   });

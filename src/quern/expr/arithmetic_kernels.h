@@ -11,7 +11,8 @@ namespace quern {
 
 enum class Operation : uint8_t { kAdd, kSubtract, kMultiply, kDivide };
 
-/// For integers of up to 64 bits, which wrap around and have no kDivide, and floats.
+/// For floats, and integers of up to 64 bits, which wrap around. Of those only kInt32 and kInt64 have kDivide, which
+/// goes through doubles: every quotient must fit, and is exact if the dividend is below 2^52 in magnitude.
 void compute_unchecked(Operation operation, Storage storage, Lanes left, Lanes right, size_t size, void* out);
 
 /// out[i] = double(values[i]) / divisor.

@@ -3,6 +3,7 @@
 #include "quern/expr/casts/text_cursor.h"
 #include "quern/expr/parse_text.h"
 #include "quern/expr/string_writer.h"
+#include "quern/vector/calendar.h"
 #include "quern/vector/value_text.h"
 
 namespace quern::casts {
@@ -72,13 +73,23 @@ VectorPtr parse_numbers(const Vector& flat, const Type& to, const CastContext& c
 
 VectorPtr cast_to_text(const Vector& flat, const CastContext& context) {
   const Type& from = flat.type();
+  if (from == TypeId::kDecimal) {
+    const auto write = [&](int128_t value, char* out) {
+      return write_decimal(value, from.precision(), from.scale(), out);
+    };
+    return from.storage() == Storage::kInt64 ? write_rows<int64_t>(flat, context, write)
+                                             : write_rows<int128_t>(flat, context, write);
+  }
+  if (from.is_integer() && from != TypeId::kUHugeInt) {
+    return visit_integer_storage(from.storage(),
+                                 [&]<typename T>() { return write_rows<T>(flat, context, write_integer); });
+  }
   switch (from.id()) {
     case TypeId::kJson:
       return flat.share_as(TypeId::kVarchar);
-    case TypeId::kInteger:
-      return write_rows<int32_t>(flat, context, write_integer);
-    case TypeId::kBigInt:
-      return write_rows<int64_t>(flat, context, write_integer);
+    case TypeId::kTimestamp:
+      return write_rows<int64_t>(
+          flat, context, [](int64_t micros, char* out) { return write_timestamp(micros, kMicrosPerSecond, out); });
     case TypeId::kDouble:
       return write_rows<double>(flat, context, write_double);
     case TypeId::kDate:

@@ -104,15 +104,30 @@ struct Remainder {
   }
 };
 
+/// Divides in SIMD lanes where it can, and else row by row.
+template <typename Function>
+class DivisionKernel final : public ScalarKernel {
+ public:
+  explicit DivisionKernel(const CallSetup& setup) : by_row_(maker_for(setup.call.type)(setup.call, setup.options)) {}
+
+  VectorPtr apply(const KernelInput& input) override {
+    const VectorPtr result = divide_in_lanes(std::is_same_v<Function, Remainder>, input);
+    return result ? result : by_row_->apply(input);
+  }
+
+ private:
+  static KernelMaker maker_for(const Type& type) {
+    if (type == TypeId::kFloat) return row_kernel<Function, float>().make;
+    if (type == TypeId::kDouble) return row_kernel<Function, double>().make;
+    return visit_integer_storage(type.storage(), []<typename T>() { return row_kernel<Function, T>().make; });
+  }
+
+  std::unique_ptr<ScalarKernel> by_row_;
+};
+
 template <typename Function>
 ExprPtr make_division(const CallRequest& request, const Type& type) {
-  Implementation kernel = visit_storage(type.storage(), []<typename T>() -> Implementation {
-    if constexpr (std::is_class_v<T>) {
-      QUERN_UNREACHABLE();
-    } else {
-      return row_kernel<Function, T>();
-    }
-  });
+  Implementation kernel{&make_kernel<DivisionKernel<Function>>};
   const ExprPtr divisor = request.factory.cast(request.args[1], type);
   if (divisor->is_constant() && !divisor->value.is_null()) {
     kernel.traits.can_fail = type.is_floating() ? divisor->value.as<double>() == 0 : divisor->value.as<int128_t>() <= 0;

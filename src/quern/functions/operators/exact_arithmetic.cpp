@@ -108,6 +108,35 @@ VectorPtr compute_exact(Operation operation, const KernelInput& input) {
   return visit_integer_storage(storage, [&]<typename T>() { return compute_checked<T>(operation, input); });
 }
 
+VectorPtr divide_in_lanes(bool wants_remainder, const KernelInput& input) {
+  constexpr ExactRange kExactDividends{-(int128_t{1} << 52), int128_t{1} << 52};
+  const Type& type = input.type();
+  const bool is_wide = type.storage() == Storage::kInt128;
+  if (type.storage() != Storage::kInt32 && type.storage() != Storage::kInt64 && !is_wide) return nullptr;
+  const std::optional<Bounds> dividends = measure_bounds(input.args[0]);
+  const std::optional<Bounds> divisors = measure_bounds(input.args[1]);
+  if (!dividends || !divisors || !kExactDividends.contains(ExactRange{dividends->min, dividends->max})) return nullptr;
+  // The slot of a NULL holds any number, and its quotient must fit too.
+  if (input.args[1]->may_have_nulls() || divisors->min < (input.args[0]->may_have_nulls() ? 2 : 1)) return nullptr;
+
+  MemoryPool& pool = input.pool;
+  const auto lanes_of = [&](const VectorPtr& arg) { return is_wide ? as_int64(arg, pool) : arg; };
+  const auto make_result = [&] { return Vector::flat(is_wide ? Type(TypeId::kBigInt) : type, input.size, pool); };
+  const VectorPtr dividend = lanes_of(input.args[0]);
+  const VectorPtr divisor = lanes_of(input.args[1]);
+  MutableVectorPtr result = Operands(dividend, divisor, make_result(), pool).compute(Operation::kDivide);
+  Bounds bounds{std::min<int64_t>(dividends->min, 0), std::max<int64_t>(dividends->max, 0)};
+  if (wants_remainder) {
+    const VectorPtr product = Operands(result, divisor, make_result(), pool).compute(Operation::kMultiply);
+    result = Operands(dividend, product, make_result(), pool).compute(Operation::kSubtract);
+    bounds = {std::max(bounds.min, 1 - divisors->max), std::min(bounds.max, divisors->max - 1)};
+  } else {
+    bounds = {bounds.min / divisors->min, bounds.max / divisors->min};
+  }
+  result->set_bounds(bounds);
+  return is_wide ? Vector::narrow(type, result) : result;
+}
+
 VectorPtr compute_floating(Operation operation, const KernelInput& input) {
   return Operands(input.args[0], input.args[1], Vector::flat(input.type(), input.size, input.pool), input.pool)
       .compute(operation);

@@ -11,6 +11,9 @@
 namespace quern {
 
 VectorPtr compute_exact(Operation operation, const KernelInput& input);
+/// The quotient or remainder of arguments that have the call's type, or null unless their bounds show that SIMD
+/// division gives it exactly.
+VectorPtr divide_in_lanes(bool wants_remainder, const KernelInput& input);
 /// For FLOAT and DOUBLE, and kDivide too.
 VectorPtr compute_floating(Operation operation, const KernelInput& input);
 

@@ -20,6 +20,28 @@ size_t first_character_size(std::string_view text) {
 
 }  // namespace
 
+bool matches_like_once(std::string_view text, std::string_view pattern) {
+  std::optional<std::string_view> after_percent;  // Where a mismatch resumes, one character further into the text.
+  std::string_view retry_text;
+  while (!text.empty()) {
+    if (pattern.starts_with('%')) {
+      pattern.remove_prefix(1);
+      after_percent = pattern;
+      retry_text = text;
+    } else if (pattern.starts_with('_') || pattern.starts_with(text.front())) {
+      text.remove_prefix(pattern.front() == '_' ? first_character_size(text) : 1);
+      pattern.remove_prefix(1);
+    } else if (after_percent) {
+      retry_text.remove_prefix(first_character_size(retry_text));
+      text = retry_text;
+      pattern = *after_percent;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('%') == std::string_view::npos;
+}
+
 LikePattern::LikePattern(std::string_view pattern, std::string_view escape) {
   if (!escape.empty() && first_character_size(escape) != escape.size()) {
     fail(ErrorCode::kInvalidInput, "The escape of LIKE must be empty or one character, not {}", quote(escape, '\''));

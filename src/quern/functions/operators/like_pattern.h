@@ -50,4 +50,7 @@ class LikePattern {
   std::vector<Segment> segments_{1};  // The first starts the text and the last ends it.
 };
 
+/// For a pattern without escapes that is used once, and so is not worth compiling.
+bool matches_like_once(std::string_view text, std::string_view pattern);
+
 }  // namespace quern

@@ -61,20 +61,13 @@ size_t find_kernel(std::string_view haystack, std::string_view needle) {
   return std::string_view::npos;
 }
 
-/// As data(), for which compilers emit a branch that a mix of short and long strings mispredicts.
-HWY_INLINE const char* data_without_branch(const StringRef& text) {
-  const uintptr_t inside = reinterpret_cast<uintptr_t>(&text) + sizeof(StringRef) - StringRef::kInlineSize;
-  const uintptr_t choices[] = {text.tail(), inside};
-  return reinterpret_cast<const char*>(choices[text.is_inline() ? 1 : 0]);  // NOLINT
-}
-
 void sift_kernel(const StringRef* strings, size_t num_strings, std::string_view needle, uint64_t* candidates) {
   const Probe probe(needle);
   for (size_t row = 0; row < num_strings; row += 64) {
     uint64_t kept = 0;
     for (uint64_t left = candidates[row / 64] & bits::low_mask(num_strings - row); left != 0; left &= left - 1) {
       const int bit = std::countr_zero(left);
-      const char* text = data_without_branch(strings[row + bit]);
+      const char* text = strings[row + bit].data();
       const size_t size = strings[row + bit].size();
       uint64_t places = probe.likely_places(text, size);
       for (size_t base = kWindow; base + needle.size() <= size; base += kWindow) {

@@ -54,24 +54,13 @@ struct ConstantLikeKernel final : PatternKernel {
   explicit ConstantLikeKernel(const CallSetup& setup) : PatternKernel(constant_pattern(setup.call.args)) {}
 };
 
-class VaryingLike {
- public:
+struct VaryingLike {
   static constexpr Role kRole = Role::kLike;
   static constexpr bool kCanFail = true;
 
-  bool call(std::string_view text, std::string_view pattern, std::string_view escape) {
-    if (!compiled_ || pattern != pattern_ || escape != escape_) {
-      compiled_ = LikePattern(pattern, escape);
-      pattern_ = pattern;
-      escape_ = escape;
-    }
-    return compiled_->matches(text);
+  static bool call(std::string_view text, std::string_view pattern, std::string_view escape) {
+    return escape.empty() ? matches_like_once(text, pattern) : LikePattern(pattern, escape).matches(text);
   }
-
- private:
-  std::optional<LikePattern> compiled_;
-  std::string pattern_;
-  std::string escape_;
 };
 
 /// Empty unless the call has from two to `max_count` arguments that are all text.
