@@ -7,10 +7,13 @@
 #include <random>
 #include <set>
 
+#include "quern/exec/hash/group_kernels.h"
 #include "quern/exec/operators/aggregate_chunk.h"
+#include "quern/expr/state/columns.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/value.h"
 #include "quern/vector/vector_ops.h"
+#include "support/simd_targets.h"
 
 namespace quern {
 namespace {
@@ -137,7 +140,94 @@ TEST(GroupTable, TextIsPackedThenNumberedThenHashed) {
   table.check_keys_and_clear();
 }
 
-TEST(GroupTable, KeysWithTheSameTagStayApart) {
+TEST(GroupKernels, MatchPlainLoops) {
+  test::for_each_simd_target([] {
+    Random random(1);
+    for (size_t size = 1; size < 1500; size += 1 + size / 4) {
+      std::vector<int64_t> keys(size, -5);
+      std::vector<uint32_t> expected_ids(size);
+      std::vector<uint32_t> expected_ends;
+      for (uint32_t row = 1; row < size; ++row) {
+        keys[row] = keys[row - 1] + (random() % 3 == 0 ? int64_t{1} << random() % 40 : 0);
+        if (keys[row] != keys[row - 1]) expected_ends.push_back(row - 1);
+        expected_ids[row] = expected_ends.size();
+      }
+      expected_ends.push_back(size - 1);
+      std::vector<uint32_t> ids(size);
+      std::vector<uint32_t> ends(size);
+      ends.resize(group_kernels::number_runs(keys.data(), size, 0, ids.data(), ends.data()));
+      EXPECT_EQ(ids, expected_ids);
+      EXPECT_EQ(ends, expected_ends);
+      ends.resize(size);
+      keys[random() % size] = size % 2 == 0 ? INT64_MAX : INT64_MIN;
+      EXPECT_EQ(group_kernels::number_runs(keys.data(), size, 0, ids.data(), ends.data()) > 0,
+                std::is_sorted(keys.begin(), keys.end()));
+
+      std::vector<uint32_t> counts(1 + random() % group_kernels::kMaxCountedGroups);
+      std::vector<uint32_t> expected_counts(counts.size());
+      for (uint32_t& id : ids) ++expected_counts[id = random() % counts.size()];
+      group_kernels::count_ids(ids.data(), size, counts.size(), counts.data());
+      EXPECT_EQ(counts, expected_counts);
+    }
+  });
+}
+
+TEST(TagTable, KeysWithTheSameTagStayApart) {
+  test::for_each_simd_target([] {
+    const MemoryPoolPtr pool = MemoryPool::make_root();
+    TagTable table(*pool);
+    GroupLookup lookup(*pool);
+    table.reset(0);
+    Random random(1);
+    std::vector<uint32_t> stored;
+    for (int batch = 0; batch < 20; ++batch) {
+      std::vector<uint32_t> keys(50);
+      std::vector<uint32_t> tags;
+      for (uint32_t& key : keys)
+        tags.push_back((key = random() % 300) % 13 * 0x15555555);  // From 0 to the last bucket.
+      table.find_or_add(tags, lookup, [&](Rows new_rows, Rows matched_rows, uint8_t* differs) {
+        for (const uint32_t row : new_rows) stored.push_back(keys[row]);
+        for (const uint32_t row : matched_rows) differs[row] = stored[lookup.ids[row]] != keys[row];
+      });
+      for (size_t row = 0; row < keys.size(); ++row) ASSERT_EQ(stored[lookup.ids[row]], keys[row]);
+      ASSERT_EQ(std::set(stored.begin(), stored.end()).size(), stored.size());
+    }
+  });
+}
+
+TEST(ValueSlots, TellsStringsApartByAnyByte) {
+  const MemoryPoolPtr pool = MemoryPool::make_root();
+  for (size_t size = 1; size < 40; ++size) {
+    std::vector<Value> texts(size + 1, Value::varchar(std::string(size, 'a')));
+    for (size_t at = 0; at < size; ++at) texts[at + 1] = Value::varchar(std::string(size, 'a').replace(at, 1, "b"));
+    const VectorPtr vector = make_vector(TypeId::kVarchar, texts, *pool);
+    const PoolArray<uint32_t> rows = all_rows(texts.size(), *pool);
+    ValueSlots slots(TypeId::kVarchar, *pool);
+    slots.append(vector, Rows(rows).first(1));
+    std::vector<uint8_t> differs(texts.size());
+    slots.mark_differences(DecodedVector(vector, *pool), rows, std::vector<uint32_t>(texts.size()).data(),
+                           differs.data());
+    EXPECT_EQ(differs[0], 0);
+    EXPECT_EQ(std::count(differs.begin(), differs.end(), 1), size);
+  }
+}
+
+TEST(ValueSlots, FreesOverwrittenValues) {
+  const Value text = Value::varchar(std::string(1000, 'a'));
+  for (const Value& value : {text, Value::nested(Type::list(TypeId::kVarchar), {text})}) {
+    const MemoryPoolPtr pool = MemoryPool::make_root();
+    const VectorPtr vector = make_vector(value.type(), {&value, 1}, *pool);
+    ValueSlots slots(value.type(), *pool);
+    slots.resize(2);
+    const uint32_t first[] = {0};
+    for (int i = 0; i < 5000; ++i) slots.assign(first, vector, first);
+    EXPECT_LT(pool->used_bytes(), 2'000'000);
+    EXPECT_EQ(slots.read(0, 2)->value_at(0), value);
+    EXPECT_TRUE(slots.read(0, 2)->is_null(1));
+  }
+}
+
+TEST(HashedIndex, TellsApartKeysWhoseHashesAgree) {
   const MemoryPoolPtr pool = MemoryPool::make_root();
   constexpr size_t kCount = 300'000;  // About ten pairs of these share 32 bits of hash.
   const MutableVectorPtr numbers = Vector::flat(TypeId::kBigInt, kCount, *pool);

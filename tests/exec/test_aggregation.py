@@ -36,7 +36,7 @@ CALLS = [
     "median(n), quantile_cont(x, 0.3), quantile_disc(n, [0.9, 0.25, 0.5]), median(word), mad(x), median(price)",
     "histogram(flag), entropy(some_), count_if(n > 0), bit_or(once), avg(DATE '2020-01-01' + few * 0)::TEXT",
 ]
-SETTINGS = [(1, 2048), (1, 8), (4, 8), (3, 100)]
+SETTINGS = [(1, 2048), (1, 8), (4, 8), (3, 100), (2, 1)]
 
 
 @pytest.fixture(scope="module")

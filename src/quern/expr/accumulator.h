@@ -26,6 +26,24 @@ struct RowGroups {
 
   size_t size() const { return ids.size(); }
 
+  /// Calls visit(states[group], row) for each row. States that outgrow the nearest caches are fetched ahead.
+  template <typename States, typename Visit>
+  void for_each_row(States& all_states, Visit&& visit) const {
+    constexpr size_t kAhead = 48;
+    constexpr size_t kCachedBytes = size_t{1} << 18;
+    auto* const states = all_states.data();
+    const uint32_t* const groups = ids.data();
+    const size_t count = size();
+    size_t row = 0;
+    if (all_states.size() * sizeof(*states) > kCachedBytes) {
+      for (; row + kAhead < count; ++row) {
+        __builtin_prefetch(states + groups[row + kAhead]);
+        visit(states[groups[row]], row);
+      }
+    }
+    for (; row < count; ++row) visit(states[groups[row]], row);
+  }
+
   /// Calls visit(group, begin, end) for each run.
   template <typename Visit>
   void for_each_run(Visit&& visit) const {

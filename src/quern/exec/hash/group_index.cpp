@@ -2,7 +2,15 @@
 
 namespace quern {
 
-using namespace probing;
+namespace {
+
+/// A bijection that spreads every bit over the high ones.
+uint32_t mix_bits(uint32_t code) {
+  code *= 0x9e3779b1;
+  return (code ^ code >> 15) * 0x85ebca6b;
+}
+
+}  // namespace
 
 void DirectIndex::reset(int num_bits) {
   ids_.assign(size_t{1} << num_bits, kNoRow);
@@ -10,12 +18,10 @@ void DirectIndex::reset(int num_bits) {
 }
 
 void DirectIndex::find_or_add(std::span<const uint64_t> codes, GroupLookup& lookup) {
-  lookup.ids.resize(codes.size());
-  lookup.new_rows.clear();
   uint32_t* table = ids_.data();
-  uint32_t* ids = lookup.ids.data();
-  if (gather_ids(table, codes.data(), codes.size(), ids)) return;
+  if (lookup.gather(table, codes.data(), codes.size())) return;
 
+  uint32_t* ids = lookup.ids.data();
   lookup.new_rows.resize(codes.size());
   uint32_t* rows = lookup.new_rows.data();
   size_t num_missing = 0;
@@ -35,78 +41,44 @@ void DirectIndex::find_or_add(std::span<const uint64_t> codes, GroupLookup& look
   size_ = next_id;
 }
 
-template <size_t kWords>
-void PackedIndex<kWords>::reset(size_t expected_size) {
-  slots_.clear();
-  slots_.resize(capacity_for(expected_size));
-  std::memset(slots_.data(), 0, slots_.size() * sizeof(Slot));
-  shift_ = shift_for(slots_.size());
-  size_ = 0;
+void PackedIndex::reset(int num_bits, size_t expected_size) {
+  num_bits_ = num_bits;
+  table_.reset(expected_size);
+  keys_.clear();
+}
+
+void PackedIndex::find_or_add(const std::array<const uint64_t*, 2>& words, size_t num_rows, GroupLookup& lookup) {
+  tags_.resize(num_rows);
+  if (num_bits_ > 64) return find_words<2>(words[0], words[1], lookup);
+  if (num_bits_ > 32) return find_words<1>(words[0], words[0], lookup);
+  std::transform(words[0], words[0] + num_rows, tags_.begin(),
+                 [](uint64_t code) { return mix_bits(static_cast<uint32_t>(code)); });
+  table_.find_or_add(tags_, lookup, {});
 }
 
 template <size_t kWords>
-size_t PackedIndex<kWords>::place_of(uint64_t first_word, uint64_t last_word) const {
-  return hash_word(kWords == 1 ? first_word : combine_hashes(first_word, last_word)) >> shift_;
+void PackedIndex::find_words(const uint64_t* firsts, const uint64_t* lasts, GroupLookup& lookup) {
+  std::transform(firsts, firsts + tags_.size(), lasts, tags_.begin(), [](uint64_t first, uint64_t last) {
+    return hash_word(kWords == 1 ? first : combine_hashes(first, last)) >> 32;
+  });
+  table_.find_or_add(tags_, lookup, [&, firsts, lasts](Rows new_rows, Rows matched_rows, uint8_t* differs) {
+    keys_.resize(keys_.size() + new_rows.size() * kWords);
+    uint64_t* next = keys_.end() - new_rows.size() * kWords;
+    for (const uint32_t row : new_rows) {
+      next[0] = firsts[row];
+      next[kWords - 1] = lasts[row];
+      next += kWords;
+    }
+    const uint64_t* keys = keys_.data();
+    const uint32_t* ids = lookup.ids.data();
+    for (size_t i = 0; i < matched_rows.size(); ++i) {
+      constexpr size_t kAhead = 48;
+      __builtin_prefetch(keys + ids[matched_rows[std::min(i + kAhead, matched_rows.size() - 1)]] * kWords);
+      const uint32_t row = matched_rows[i];
+      const uint64_t* key = keys + ids[row] * kWords;
+      if (((key[0] ^ firsts[row]) | (key[kWords - 1] ^ lasts[row])) != 0) differs[row] = 1;
+    }
+  });
 }
-
-template <size_t kWords>
-void PackedIndex<kWords>::reserve(size_t size) {
-  if (capacity_for(size) <= slots_.size()) return;
-  const PoolArray<Slot> old = std::exchange(slots_, PoolArray<Slot>(*pool_));
-  const uint32_t old_size = size_;
-  reset(size);
-  size_ = old_size;
-  for (const Slot& slot : old) {
-    if (slot.number == 0) continue;
-    size_t place = place_of(slot.key[0], slot.key[kWords - 1]);
-    while (slots_[place].number != 0) place = (place + 1) & (slots_.size() - 1);
-    slots_[place] = slot;
-  }
-}
-
-template <size_t kWords>
-void PackedIndex<kWords>::find_or_add(const std::array<const uint64_t*, 2>& words, size_t num_rows,
-                                      GroupLookup& lookup) {
-  reserve(size_ + num_rows);
-  lookup.ids.resize(num_rows);
-  lookup.new_rows.resize(num_rows);
-  places_.resize(num_rows + kPrefetchDistance);
-  const uint64_t* firsts = words[0];
-  const uint64_t* lasts = words[kWords - 1];
-  uint32_t* __restrict places = places_.data();
-  for (size_t row = 0; row < num_rows; ++row) places[row] = static_cast<uint32_t>(place_of(firsts[row], lasts[row]));
-  std::fill_n(places + num_rows, kPrefetchDistance, 0);
-
-  Slot* slots = slots_.data();
-  const size_t mask = slots_.size() - 1;
-  uint32_t* ids = lookup.ids.data();
-  uint32_t* new_row = lookup.new_rows.data();
-  uint32_t size = size_;
-  for (uint32_t row = 0; row < num_rows; ++row) {
-    __builtin_prefetch(slots + places[row + kPrefetchDistance]);
-    const uint64_t first = firsts[row];
-    const uint64_t last = lasts[row];
-    // One branch for "free or equal", and none between those two, which no predictor could foresee.
-    const auto is_taken_by_another = [&](const Slot& slot) {
-      return std::min<uint64_t>(slot.number, (slot.key[0] ^ first) | (slot.key[kWords - 1] ^ last)) != 0;
-    };
-    size_t place = places[row];
-    while (is_taken_by_another(slots[place])) place = (place + 1) & mask;
-    Slot& slot = slots[place];
-    const uint32_t id = std::min(slot.number - 1, size);
-    slot.key[0] = first;
-    slot.key[kWords - 1] = last;
-    slot.number = id + 1;
-    ids[row] = id;
-    *new_row = row;
-    new_row += id == size;
-    size += id == size;
-  }
-  lookup.new_rows.resize(size - size_);
-  size_ = size;
-}
-
-template class PackedIndex<1>;
-template class PackedIndex<2>;
 
 }  // namespace quern

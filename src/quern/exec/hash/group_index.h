@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "quern/expr/state/group_lookup.h"
+#include "quern/expr/state/tag_table.h"
 
 namespace quern {
 
@@ -22,30 +22,23 @@ class DirectIndex {
   uint32_t size_ = 0;
 };
 
-/// An open-addressed table that holds keys of one or two words beside their ids.
-template <size_t kWords>
+/// A hash table for keys of one or two words. A key of up to 32 bits is told by its tag alone.
 class PackedIndex {
  public:
-  explicit PackedIndex(MemoryPool& pool) : pool_(&pool), slots_(pool), places_(pool) {}
+  explicit PackedIndex(MemoryPool& pool) : table_(pool), tags_(pool), keys_(pool) {}
 
-  void reset(size_t expected_size);
+  void reset(int num_bits, size_t expected_size);
   /// words[w][row] is word w of a row's key.
   void find_or_add(const std::array<const uint64_t*, 2>& words, size_t num_rows, GroupLookup& lookup);
 
  private:
-  struct [[gnu::packed, gnu::aligned(4)]] Slot {
-    uint64_t key[kWords];
-    uint32_t number;  // The id plus one; zero in a free slot.
-  };
+  template <size_t kWords>
+  void find_words(const uint64_t* firsts, const uint64_t* lasts, GroupLookup& lookup);
 
-  void reserve(size_t size);
-  size_t place_of(uint64_t first_word, uint64_t last_word) const;
-
-  MemoryPool* pool_;
-  PoolArray<Slot> slots_;
-  PoolArray<uint32_t> places_;
-  int shift_ = 0;
-  uint32_t size_ = 0;
+  int num_bits_ = 0;
+  TagTable table_;
+  PoolArray<uint32_t> tags_;
+  PoolArray<uint64_t> keys_;  // The words of each id.
 };
 
 }  // namespace quern

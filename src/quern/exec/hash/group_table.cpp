@@ -1,7 +1,6 @@
 #include "quern/exec/hash/group_table.h"
 
-#include <numeric>
-
+#include "quern/exec/hash/group_kernels.h"
 #include "quern/expr/state/columns.h"
 
 namespace quern {
@@ -18,6 +17,8 @@ Index& ensure(Variant& variant, MemoryPool& pool) {
 GroupTable::GroupTable(std::vector<Type> key_types, MemoryPool& pool)
     : pool_(pool),
       packer_(std::make_unique<KeyPacker>(key_types, pool)),
+      combination_ids_(pool),
+      combinations_(pool),
       lookup_(pool),
       run_ends_(pool),
       counts_(pool) {
@@ -30,6 +31,7 @@ void GroupTable::clear(size_t expected_size) {
   for (ValueSlots& key : keys_) key.clear();
   if (packer_) packer_->clear();
   expected_size_ = expected_size;
+  dictionaries_.clear();
   is_indexed_ = false;
   kind_ = keys_.size() == 1 && keys_[0].type().is_stored_as_integer() ? Kind::kRising : Kind::kDirect;
 }
@@ -45,14 +47,46 @@ RowGroups GroupTable::find_or_add(Columns keys, size_t num_rows) {
   if (kind_ == Kind::kNoKeys) {
     lookup_.ids.resize(std::max(num_rows, lookup_.ids.size()), 0);
     run_ends_.push_back(static_cast<uint32_t>(num_rows));
-  } else if ((kind_ == Kind::kRising && find_runs(keys[0])) || find_packed(keys)) {
-    for (size_t i = 0; i < keys.size(); ++i) keys_[i].append(keys[i], lookup_.new_rows);
-  } else {
-    if (kind_ != Kind::kHashed) index_hashed_keys();
-    std::get<HashedIndex>(index_).find_or_add(keys, keys_, lookup_);
+  } else if (!find_combinations(keys)) {
+    find_keys(keys);
+    for (size_t row = 0; row < combinations_.size(); ++row) combination_ids_[combinations_[row]] = lookup_.ids[row];
   }
   if (run_ends_.empty()) count_rows();
   return {{lookup_.ids.data(), num_rows}, run_ends_, counts_, true};
+}
+
+/// False if there is a combination that was not met before, or if these keys are not looked up that way.
+bool GroupTable::find_combinations(Columns keys) {
+  constexpr size_t kMaxCombinations = 1024;
+  combinations_.clear();
+  size_t num_combinations = 1;
+  bool is_known = dictionaries_.size() == keys.size();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (!keys[i]->is_dictionary() || (num_combinations *= keys[i]->base()->size()) > kMaxCombinations) return false;
+    is_known = is_known && keys[i]->base() == dictionaries_[i];
+  }
+  if (!is_known) {
+    dictionaries_.clear();
+    for (const VectorPtr& key : keys) dictionaries_.push_back(key->base());
+    combination_ids_.assign(num_combinations, kNoRow);
+  }
+  combinations_.append({keys[0]->indices(), keys[0]->size()});
+  for (const VectorPtr& key : keys.subspan(1)) {
+    std::transform(combinations_.begin(), combinations_.end(), key->indices(), combinations_.begin(),
+                   [size = static_cast<uint32_t>(key->base()->size())](uint32_t before, uint32_t index) {
+                     return before * size + index;
+                   });
+  }
+  return is_known && lookup_.gather(combination_ids_.data(), combinations_.data(), combinations_.size());
+}
+
+void GroupTable::find_keys(Columns keys) {
+  if ((kind_ == Kind::kRising && find_runs(keys[0])) || find_packed(keys)) {
+    for (size_t i = 0; i < keys.size(); ++i) keys_[i].append(keys[i], lookup_.new_rows);
+    return;
+  }
+  if (kind_ != Kind::kHashed) index_hashed_keys();
+  std::get<HashedIndex>(index_).find_or_add(keys, keys_, lookup_);
 }
 
 bool GroupTable::find_runs(const VectorPtr& key) {
@@ -62,29 +96,13 @@ bool GroupTable::find_runs(const VectorPtr& key) {
   const auto* values = images->values<int64_t>();
   if (size() > 0 && values[0] < last_key_) return false;
 
-  PoolArray<uint8_t> ends_run(pool_, num_rows);
-  uint8_t* __restrict is_end = ends_run.data();
-  uint8_t falls = 0;
-  for (size_t row = 0; row + 1 < num_rows; ++row) {
-    is_end[row] = values[row + 1] != values[row];
-    falls |= values[row + 1] < values[row];
-  }
-  if (falls != 0) return false;
-  is_end[num_rows - 1] = 1;
-
   const bool continues = size() > 0 && values[0] == last_key_;
-  last_key_ = values[num_rows - 1];
   lookup_.ids.resize(num_rows);
-  uint32_t* ids = lookup_.ids.data();
-  auto id = static_cast<uint32_t>(size() - continues);
-  for (size_t row = 0; row < num_rows; ++row) {
-    ids[row] = id;
-    id += is_end[row];
-  }
-  PoolArray<uint64_t> end_bits(pool_, bits::num_words(num_rows));
-  bits::from_bytes(is_end, num_rows, end_bits.data());
   run_ends_.resize(num_rows);
-  run_ends_.resize(bits::to_positions(end_bits.data(), num_rows, run_ends_.data()));
+  const auto first_id = static_cast<uint32_t>(size() - continues);
+  run_ends_.resize(group_kernels::number_runs(values, num_rows, first_id, lookup_.ids.data(), run_ends_.data()));
+  if (run_ends_.empty()) return false;
+  last_key_ = values[num_rows - 1];
   lookup_.new_rows.clear();
   lookup_.new_rows.append(Rows(run_ends_).subspan(continues));  // Any row of a run will do for its key.
   for (uint32_t& end : run_ends_) ++end;
@@ -120,9 +138,7 @@ GroupTable::Kind GroupTable::best_packed_kind() const {
 void GroupTable::probe_packed(size_t num_rows) {
   if (auto* direct = std::get_if<DirectIndex>(&index_))
     return direct->find_or_add({packer_->words()[0], num_rows}, lookup_);
-  if (auto* packed = std::get_if<PackedIndex<1>>(&index_))
-    return packed->find_or_add(packer_->words(), num_rows, lookup_);
-  std::get<PackedIndex<2>>(index_).find_or_add(packer_->words(), num_rows, lookup_);
+  std::get<PackedIndex>(index_).find_or_add(packer_->words(), num_rows, lookup_);
 }
 
 template <typename Visit>
@@ -140,10 +156,8 @@ bool GroupTable::index_packed_keys() {
   const size_t expected_size = std::max(size(), expected_size_);
   if (kind_ == Kind::kDirect) {
     ensure<DirectIndex>(index_, pool_).reset(packer_->num_bits());
-  } else if (kind_ == Kind::kOneWord) {
-    ensure<PackedIndex<1>>(index_, pool_).reset(expected_size);
   } else {
-    ensure<PackedIndex<2>>(index_, pool_).reset(expected_size);
+    ensure<PackedIndex>(index_, pool_).reset(packer_->num_bits(), expected_size);
   }
   return all_kept_batches([this](Columns kept) {
     const KeyPacker::Outcome outcome = packer_->pack(kept);
@@ -165,26 +179,9 @@ void GroupTable::index_hashed_keys() {
 
 /// Where there are few groups, counts their rows once for all aggregates.
 void GroupTable::count_rows() {
-  constexpr size_t kComparedGroups = 8;
-  constexpr size_t kCountedGroups = 64;
-  constexpr size_t kCopies = 4;  // So that rows of one group do not wait for each other's stores.
-  const size_t num_groups = size();
-  const Rows ids = lookup_.ids;
-  if (num_groups > kCountedGroups || num_groups > ids.size()) return;
-  counts_.resize(num_groups);
-  if (num_groups <= kComparedGroups) {
-    for (uint32_t group = 0; group < num_groups; ++group) {
-      uint32_t count = 0;
-      for (const uint32_t id : ids) count += id == group;
-      counts_[group] = count;
-    }
-    return;
-  }
-  uint32_t copies[kCountedGroups][kCopies] = {};
-  for (size_t row = 0; row < ids.size(); ++row) ++copies[ids[row]][row % kCopies];
-  for (size_t group = 0; group < num_groups; ++group) {
-    counts_[group] = std::accumulate(copies[group], copies[group] + kCopies, uint32_t{0});
-  }
+  if (size() > std::min(group_kernels::kMaxCountedGroups, lookup_.ids.size() / 8)) return;
+  counts_.resize(size());
+  group_kernels::count_ids(lookup_.ids.data(), lookup_.ids.size(), size(), counts_.data());
 }
 
 std::vector<VectorPtr> GroupTable::keys(size_t begin, size_t count) const {

@@ -42,6 +42,7 @@ class GroupTable {
   void drop_index();
 
  private:
+  void find_keys(Columns keys);
   bool find_runs(const VectorPtr& key);
   bool find_packed(Columns keys);
   void probe_packed(size_t num_rows);
@@ -49,6 +50,7 @@ class GroupTable {
   bool index_packed_keys();
   void index_hashed_keys();
   void count_rows();
+  bool find_combinations(Columns keys);
   /// Tells whether `visit` returned true for every batch of the kept keys.
   template <typename Visit>
   bool all_kept_batches(Visit visit) const;
@@ -59,8 +61,13 @@ class GroupTable {
   size_t expected_size_ = 0;
   std::unique_ptr<KeyPacker> packer_;  // Null once the keys have proved not to pack.
   bool is_indexed_ = false;            // Whether the index of `kind_` holds the kept keys.
-  std::variant<std::monostate, DirectIndex, PackedIndex<1>, PackedIndex<2>, HashedIndex> index_;
+  std::variant<std::monostate, DirectIndex, PackedIndex, HashedIndex> index_;
   int64_t last_key_ = 0;  // For kRising.
+
+  // Where all keys are small dictionaries: the id of each combination of their entries, or kNoRow.
+  std::vector<VectorPtr> dictionaries_;
+  PoolArray<uint32_t> combination_ids_;
+  PoolArray<uint32_t> combinations_;  // Of the current rows; empty if there are none.
 
   GroupLookup lookup_;
   PoolArray<uint32_t> run_ends_;

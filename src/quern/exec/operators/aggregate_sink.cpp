@@ -1,33 +1,11 @@
 #include "quern/exec/operators/aggregate_sink.h"
 
-#include <cmath>
 #include <numeric>
 
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
-
-/// Estimates how many distinct hashes it has seen, up to tens of millions, by the bits that a sample of them sets.
-class DistinctSketch {
- public:
-  void add(std::span<const uint64_t> hashes) {
-    words_.resize(kBits / 64);
-    for (const uint64_t hash : hashes) {
-      if (hash % kSampling == 0) bits::set(words_.data(), hash / kSampling % kBits);
-    }
-  }
-  double estimate() const {
-    const auto num_set = static_cast<double>(bits::count(words_.data(), words_.size() * 64));
-    return -std::log1p(-num_set / (kBits + 1)) * kBits * kSampling;
-  }
-  void clear() { words_.clear(); }
-
- private:
-  static constexpr size_t kBits = size_t{1} << 15;
-  static constexpr size_t kSampling = 512;
-  std::vector<uint64_t> words_;
-};
 
 /// Watches the ends of the batches for integer keys that never fall. It only guesses: ranges are measured later.
 class RisingKeys {
@@ -91,26 +69,30 @@ class LocalGroups {
         large_table_(small_table_ * std::max<size_t>(32 / context.options.threads, 2)),
         groups_{std::make_unique<Groups>(grouping, pool_)},
         rising_keys_(grouping),
-        // Such states do not shrink, and only partitions let several threads work out their results.
-        always_bypasses_(grouping.num_keys > 0 && context.options.threads > 1 && groups_.table->keeps_rows()),
-        bypasses_(always_bypasses_),
+        keeps_rows_(grouping.num_keys > 0 && groups_.table->keeps_rows()),
         next_review_(small_table_) {}
 
   void add(const Batch& rows, bool starts_morsel) {
     if (grouping_.is_merged) return groups_.chunks.push_back({{ShrunkBatch(rows, pool_)}});
-    if (bypasses_) return bypass(rows);
-    if (!rising_keys_.empty()) follow_rising_keys(rows, starts_morsel);
-    const size_t size_before = table().size();
-    table().add_rows(rows);
-    recent_rows_ += rows.size;
-    recent_groups_ += table().size() - size_before;
-    if (table().size() >= next_review_) review_table();
+    bypasses_ ? groups_.partitions->add_rows(rows) : add_to_table(rows, starts_morsel);
+    if (groups_.partitions && !keeps_rows_) review_partitions(bypasses_ ? rows.size : 0);
   }
 
   DriverGroups finish() { return std::move(groups_); }
 
  private:
   Groups& table() const { return *groups_.table; }
+
+  void add_to_table(const Batch& rows, bool starts_morsel) {
+    if (!rising_keys_.empty()) follow_rising_keys(rows, starts_morsel);
+    const size_t size_before = table().size();
+    table().add_rows(rows);
+    recent_rows_ += rows.size;
+    recent_groups_ += table().size() - size_before;
+    // States that keep their rows do not shrink, and partitions let all threads work out the results, in cache.
+    if (keeps_rows_ && recent_rows_ >= small_table_) return flush_table(true);
+    if (table().size() >= next_review_) review_table();
+  }
 
   void follow_rising_keys(const Batch& rows, bool starts_morsel) {
     rising_keys_.observe(rows);
@@ -149,15 +131,18 @@ class LocalGroups {
         trusts_table_ || table().is_dense() || static_cast<double>(size) < hit_rate * static_cast<double>(limit);
     recent_rows_ = recent_groups_ = 0;
     next_review_ = size + size / 2;
-    if (size < limit && (will_fit || grouping_.keeps_order)) return;
+    if (size >= limit || !(will_fit || grouping_.keeps_order)) flush_table(hit_rate < 0.5 && !grouping_.keeps_order);
+  }
 
-    if (!groups_.states)
-      groups_.states = std::make_unique<GroupPartitions>(table().state_types(), grouping_.num_keys, pool_);
-    table().for_each_states(batch_size_, [this](const Batch& states) { groups_.states->add(states); });
+  void flush_table(bool then_bypass) {
+    if (!groups_.partitions)
+      groups_.partitions = std::make_unique<GroupPartitions>(grouping_, table().state_types(), pool_);
+    table().for_each_states(batch_size_, [this](const Batch& states) { groups_.partitions->add_states(states); });
+    num_partitioned_ += table().size();
     groups_.table = std::make_unique<Groups>(grouping_, pool_);
     clear_table(0);
     trusts_table_ = false;
-    bypasses_ = hit_rate < 0.5 && !grouping_.keeps_order;
+    bypasses_ = then_bypass;
   }
 
   void clear_table(size_t expected_size) {
@@ -166,21 +151,25 @@ class LocalGroups {
     next_review_ = small_table_;
   }
 
-  void bypass(const Batch& rows) {
-    if (!groups_.rows) groups_.rows = std::make_unique<GroupPartitions>(grouping_.row_types, grouping_.num_keys, pool_);
-    const std::span<const uint64_t> hashes = groups_.rows->add(rows);
-    if (always_bypasses_) return;
-    sketch_.add(hashes);
-    recent_rows_ += rows.size;
-    if (recent_rows_ < next_review_) return;
-    next_review_ = recent_rows_ + small_table_;
-    const double num_distinct = sketch_.estimate();
-    trusts_table_ = num_distinct < static_cast<double>(std::min(large_table_, recent_rows_ / 2));
-    bypasses_ = !trusts_table_;
-    if (trusts_table_ || num_distinct > static_cast<double>(large_table_)) {
-      sketch_.clear();
-      clear_table(0);
+  /// Now and then, merges the first partition, which tells how many groups there are. If they repeat and fit a table,
+  /// it goes back to that. If they repeat often, it merges the other partitions too, one for each batch.
+  void review_partitions(size_t num_added) {
+    GroupPartitions& partitions = *groups_.partitions;
+    num_partitioned_ += num_added;
+    if (!scratch_) scratch_ = std::make_unique<Groups>(grouping_, pool_);
+    if (num_unmerged_ > 0) return partitions.merge(num_unmerged_--, *scratch_, batch_size_);
+    if (num_partitioned_ < std::max(next_sample_, 4 * small_table_)) return;
+
+    partitions.merge(0, *scratch_, batch_size_);
+    const size_t num_groups = partitions.size(0) * GroupPartitions::kCount;
+    if (bypasses_ && num_groups < std::min(large_table_, num_partitioned_ / 2)) {
+      bypasses_ = false;
+      trusts_table_ = true;
+    } else if (num_groups < num_partitioned_ / 4) {
+      num_unmerged_ = GroupPartitions::kCount - 1;
+      num_partitioned_ = num_groups;
     }
+    next_sample_ = num_partitioned_ + num_partitioned_ / 2;
   }
 
   const Grouping& grouping_;
@@ -190,13 +179,18 @@ class LocalGroups {
   size_t large_table_;
   DriverGroups groups_;
   RisingKeys rising_keys_;
-  bool always_bypasses_;
-  bool bypasses_;
+  bool keeps_rows_;
+  bool bypasses_ = false;
   bool trusts_table_ = false;  // Whether bypassed rows have shown that their groups fit.
-  size_t next_review_;         // In groups of the table, or in bypassed rows.
+
+  size_t next_review_;  // In groups of the table.
   size_t recent_rows_ = 0;
   size_t recent_groups_ = 0;
-  DistinctSketch sketch_;
+
+  size_t num_partitioned_ = 0;  // Rows and states.
+  size_t next_sample_ = 0;
+  size_t num_unmerged_ = 0;  // Partitions, of the round under way.
+  std::unique_ptr<Groups> scratch_;
 };
 
 class AggregateSink final : public Sink {

@@ -5,29 +5,14 @@
 
 namespace quern {
 
-GroupPartitions::GroupPartitions(const std::vector<Type>& types, size_t num_keys, MemoryPool& pool)
-    : num_keys_(num_keys),
-      pool_(pool),
-      rows_(std::make_shared<const RowLayout>(types), pool, kRadixBits),
-      hashes_(pool) {}
-
-std::span<const uint64_t> GroupPartitions::add(const Batch& batch) {
-  hashes_.resize(batch.size);
-  hash_keys(Columns(batch.columns).first(num_keys_), hashes_.data(), pool_);
-  for (uint64_t& hash : hashes_) hash = std::rotl(hash, 32);  // The upper half is left to the tables of the partitions.
-  rows_.append(batch, hashes_.data());
-  return hashes_;
-}
-
 void GroupStore::hand_over(DriverGroups groups) {
   const std::lock_guard lock(mutex_);
   state_types_ = groups.table->state_types();
   if (groups.table->size() > 0) tables_.push_back(std::move(groups.table));
   if (!groups.chunks.empty()) rising_key_ = groups.rising_key;
   std::move(groups.chunks.begin(), groups.chunks.end(), std::back_inserter(chunks_));
-  if (groups.states) states_.push_back(std::move(groups.states));
-  if (groups.rows) rows_.push_back(std::move(groups.rows));
-  ranges_cover_all_ = states_.empty() && rows_.empty();
+  if (groups.partitions) partitions_.push_back(std::move(groups.partitions));
+  ranges_cover_all_ = partitions_.empty();
 }
 
 std::optional<Phase> GroupStore::next_phase(const OperatorContext& context) {
@@ -52,7 +37,7 @@ bool GroupStore::can_merge_tables_in_turn() const {
   for (const std::unique_ptr<Groups>& table : tables_) {
     total += table->size();
     largest = std::max(largest, table->size());
-    are_dense &= table->is_dense();
+    are_dense &= table->is_dense() && !table->keeps_rows();
   }
   return total - largest <= std::max(kFewGroups, largest / 8) || (are_dense && tables_.size() <= kFewTables);
 }
@@ -83,7 +68,8 @@ Phase GroupStore::partition_tables() {
             const std::unique_ptr<Groups> table = std::move(tables_[job]);
             table->drop_index();
             with_partitions(context.pool, [&](GroupPartitions& partitions) {
-              table->for_each_states(context.options.batch_size, [&](const Batch& states) { partitions.add(states); });
+              table->for_each_states(context.options.batch_size,
+                                     [&](const Batch& states) { partitions.add_states(states); });
             });
           }};
 }
@@ -112,7 +98,7 @@ void GroupStore::keep_only(GroupChunk& chunk, std::optional<Bounds> kept, GroupP
                            MemoryPool& pool) const {
   for (ShrunkBatch& batch : std::exchange(chunk.batches, {})) {
     if (!kept) {
-      others.add(batch.expand(pool));
+      others.add_states(batch.expand(pool));
       continue;
     }
     const auto is_kept = [&](int64_t key) { return key >= kept->min && key <= kept->max; };
@@ -127,26 +113,25 @@ void GroupStore::keep_only(GroupChunk& chunk, std::optional<Bounds> kept, GroupP
         std::partition(rows.begin(), rows.end(), [&](uint32_t row) { return is_kept(keys->values<int64_t>()[row]); });
     const size_t num_kept = middle - rows.begin();
     if (num_kept > 0) chunk.batches.emplace_back(take(states, Rows(rows).first(num_kept), pool), pool);
-    if (num_kept < states.size) others.add(take(states, Rows(rows).subspan(num_kept), pool));
+    if (num_kept < states.size) others.add_states(take(states, Rows(rows).subspan(num_kept), pool));
   }
 }
 
 void GroupStore::with_partitions(MemoryPool& pool, const std::function<void(GroupPartitions&)>& job) {
   std::unique_ptr<GroupPartitions> partitions;
-  if (const std::lock_guard lock(mutex_); !states_.empty()) {
-    partitions = std::move(states_.back());
-    states_.pop_back();
+  if (const std::lock_guard lock(mutex_); !partitions_.empty()) {
+    partitions = std::move(partitions_.back());
+    partitions_.pop_back();
   }
-  if (!partitions) partitions = std::make_unique<GroupPartitions>(state_types_, grouping_.num_keys, pool);
+  if (!partitions) partitions = std::make_unique<GroupPartitions>(grouping_, state_types_, pool);
   job(*partitions);
   const std::lock_guard lock(mutex_);
-  states_.push_back(std::move(partitions));
+  partitions_.push_back(std::move(partitions));
 }
 
 size_t GroupStore::partition_size(size_t partition) const {
   size_t size = 0;
-  for (const std::unique_ptr<GroupPartitions>& states : states_) size += states->rows().size(partition);
-  for (const std::unique_ptr<GroupPartitions>& rows : rows_) size += rows->rows().size(partition);
+  for (const std::unique_ptr<GroupPartitions>& partitions : partitions_) size += partitions->size(partition);
   return size;
 }
 
@@ -185,6 +170,7 @@ class GroupStore::Reader final : public Source {
     if (number >= store_.pieces_.size()) return Claim::finished();
     piece_ = store_.pieces_[number];
     position_ = 0;
+    pages_.clear();
     if (piece_.of != Piece::Of::kTable) groups_.clear(groups_.size());  // Partitions are of much the same size.
     if (piece_.of == Piece::Of::kPartitions) take_pages();
     return Claim::morsel(number);
@@ -203,12 +189,6 @@ class GroupStore::Reader final : public Source {
   }
 
  private:
-  struct Page {
-    RowPage rows;
-    std::shared_ptr<const RowReader> reader;
-    bool holds_states;
-  };
-
   std::optional<Batch> next_of_table() {
     const size_t count = std::min(batch_size_, piece_.end - piece_.begin);
     if (count == 0) return std::nullopt;
@@ -226,30 +206,16 @@ class GroupStore::Reader final : public Source {
   }
 
   void take_pages() {
-    pages_.clear();
-    const auto take_from = [this](RowCollection& collection, bool holds_states) {
-      for (size_t partition = piece_.begin; partition < piece_.end; ++partition) {
-        std::vector<RowPage> pages = collection.take_pages(partition);
-        if (pages.empty()) continue;
-        const auto reader = std::make_shared<const RowReader>(collection.reader(pages));
-        for (RowPage& page : pages) pages_.push_back({std::move(page), reader, holds_states});
-      }
-    };
-    for (const std::unique_ptr<GroupPartitions>& states : store_.states_) take_from(states->rows(), true);
-    for (const std::unique_ptr<GroupPartitions>& rows : store_.rows_) take_from(rows->rows(), false);
-    std::reverse(pages_.begin(), pages_.end());
+    for (const std::unique_ptr<GroupPartitions>& partitions : store_.partitions_) {
+      for (size_t partition = piece_.begin; partition < piece_.end; ++partition) partitions->take(partition, pages_);
+    }
   }
 
   /// Merges a page for each call, so that the driver can yield, and then gives the groups.
   std::optional<Batch> next_of_partitions() {
     if (!pages_.empty()) {
-      const Page& page = pages_.back();
-      for (size_t begin = 0; begin < page.rows.num_rows; begin += batch_size_) {
-        const Batch batch =
-            page.reader->read(page.rows, begin, std::min(batch_size_, page.rows.num_rows - begin), pool_);
-        page.holds_states ? groups_.add_states(batch) : groups_.add_rows(batch);
-      }
-      pages_.pop_back();
+      pages_.front().add_to(groups_, batch_size_, pool_);
+      pages_.pop_front();
       return Batch{};
     }
     const size_t count = std::min(batch_size_, groups_.size() - position_);
@@ -263,7 +229,7 @@ class GroupStore::Reader final : public Source {
   Groups groups_;
   Piece piece_{};
   size_t position_ = 0;  // Among the batches of a chunk, or the merged groups.
-  std::vector<Page> pages_;
+  std::deque<GroupPage> pages_;
 };
 
 std::unique_ptr<Source> GroupStore::make(const OperatorContext& context) {

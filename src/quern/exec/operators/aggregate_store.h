@@ -14,36 +14,16 @@
 #include "quern/exec/operator.h"
 #include "quern/exec/operators/aggregate_chunk.h"
 #include "quern/exec/operators/aggregate_groups.h"
-#include "quern/exec/spill/row_collection.h"
+#include "quern/exec/operators/aggregate_partitions.h"
 
 namespace quern {
-
-/// Batches of one layout, spread over partitions by the hash of their keys. Threads: one at a time.
-class GroupPartitions {
- public:
-  static constexpr int kRadixBits = 8;
-  static constexpr size_t kCount = size_t{1} << kRadixBits;
-
-  GroupPartitions(const std::vector<Type>& types, size_t num_keys, MemoryPool& pool);
-
-  /// Returns a hash for each row, valid until the next call.
-  std::span<const uint64_t> add(const Batch& batch);
-  RowCollection& rows() { return rows_; }
-
- private:
-  size_t num_keys_;
-  MemoryPool& pool_;
-  RowCollection rows_;
-  PoolArray<uint64_t> hashes_;
-};
 
 /// All but the table may be absent.
 struct DriverGroups {
   std::unique_ptr<Groups> table;
   std::vector<GroupChunk> chunks;
   size_t rising_key = 0;  // Of the chunks.
-  std::unique_ptr<GroupPartitions> states;
-  std::unique_ptr<GroupPartitions> rows;
+  std::unique_ptr<GroupPartitions> partitions;
 };
 
 class GroupStore final : public SourceFactory {
@@ -74,7 +54,7 @@ class GroupStore final : public SourceFactory {
   Phase partition_tables();
   Phase partition_overlaps();
   void keep_only(GroupChunk& chunk, std::optional<Bounds> kept, GroupPartitions& others, MemoryPool& pool) const;
-  /// Lends the job partitions of states that no other job is using.
+  /// Lends the job partitions that no other job is using.
   void with_partitions(MemoryPool& pool, const std::function<void(GroupPartitions&)>& job);
   size_t partition_size(size_t partition) const;
   void add_pieces(Piece::Of of, size_t count, size_t min_rows, const std::function<size_t(size_t)>& rows_of);
@@ -87,8 +67,7 @@ class GroupStore final : public SourceFactory {
   std::vector<GroupChunk> chunks_;
   size_t rising_key_ = 0;
   bool ranges_cover_all_ = true;  // False once some groups are in partitions, whose ranges are not known.
-  std::vector<std::unique_ptr<GroupPartitions>> states_;
-  std::vector<std::unique_ptr<GroupPartitions>> rows_;
+  std::vector<std::unique_ptr<GroupPartitions>> partitions_;
   std::vector<Piece> pieces_;
   std::atomic<size_t> next_piece_{0};
 };

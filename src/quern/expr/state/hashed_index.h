@@ -2,13 +2,12 @@
 #pragma once
 
 #include "quern/expr/accumulator.h"
-#include "quern/expr/state/group_lookup.h"
+#include "quern/expr/state/tag_table.h"
 #include "quern/expr/state/value_slots.h"
 
 namespace quern {
 
-/// A slot holds an id, tagged with the 32 bits of hash that also place it, so the keys are read
-/// only for a likely match and never to grow. It remembers the ids of a lone dictionary key's entries.
+/// Keys are read only where their hashes agree. It remembers the ids of a lone dictionary key's entries.
 class HashedIndex {
  public:
   explicit HashedIndex(MemoryPool& pool);
@@ -20,23 +19,15 @@ class HashedIndex {
   void add_stored(Columns keys);
 
  private:
-  void reserve(size_t size);
-  void hash(Columns keys);
-  void place(uint64_t slot);
+  void make_tags(Columns keys);
   bool is_worth_remembering(const Vector& dictionary);
   void find_entries(const Vector& dictionary, std::span<ValueSlots> stored, GroupLookup& lookup);
   void find_rows(Columns keys, std::span<ValueSlots> stored, GroupLookup& lookup);
-  void probe(GroupLookup& lookup);
 
   MemoryPool* pool_;
-  PoolArray<uint64_t> slots_;  // The tag above the id plus one; zero when free.
-  int shift_ = 0;
-  uint32_t size_ = 0;
-
+  TagTable table_;
   PoolArray<uint64_t> hashes_;
-  PoolArray<uint32_t> places_;
-  PoolArray<uint32_t> pending_;
-  PoolArray<uint8_t> differs_;
+  PoolArray<uint32_t> tags_;  // The upper halves of the hashes.
 
   VectorPtr dictionary_;
   size_t dictionary_rows_ = 0;

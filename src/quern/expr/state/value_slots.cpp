@@ -19,6 +19,27 @@ int compare_stored(const void* left_address, const void* right_address) {
   }
 }
 
+void fetch_text(const StringRef& text) {
+  __builtin_prefetch(text.data());
+  __builtin_prefetch(text.data() + text.size());
+}
+
+/// As is_equal, tuned for values that are.
+template <typename T>
+bool is_same_value(const T& left, const T& right) {
+  if constexpr (std::is_same_v<T, StringRef>) {
+    constexpr size_t kThreeWords = 28;  // After the prefix, which the head holds.
+    const size_t size = left.size();
+    if (left.head() != right.head() || left.is_inline() || size > kThreeWords) return left == right;
+    const auto difference = [&](size_t at) {
+      return load_unaligned<uint64_t>(left.data() + at) ^ load_unaligned<uint64_t>(right.data() + at);
+    };
+    return (difference(4) | difference(size / 2 - 2) | difference(size - 8)) == 0;
+  } else {
+    return is_equal(left, right);
+  }
+}
+
 /// As visit_storage, for code to which integers of one width are all alike.
 template <typename Visitor>
 void visit_equality_storage(Storage storage, Visitor&& visitor) {
@@ -51,6 +72,7 @@ ValueSlots::ValueSlots(Type type, MemoryPool& pool)
       text_(pool) {}
 
 void ValueSlots::resize(size_t size) {
+  may_have_nulls_ = size > 0;
   values_.resize(size * width_, 0);
   has_value_.resize(size, 0);
 }
@@ -69,6 +91,7 @@ void ValueSlots::store_nested(SlotAt slot_at, const VectorPtr& vector, Rows rows
   VectorBuilder builder(type_, *pool_, rows.size());
   builder.append(vector, rows);
   chunks_.push_back(builder.finish());
+  may_have_nulls_ = true;
   auto* places = reinterpret_cast<Place*>(values_.data());
   for (uint32_t i = 0; i < rows.size(); ++i) {
     places[slot_at(i)] = {static_cast<uint32_t>(chunks_.size() - 1), i};
@@ -85,6 +108,7 @@ void ValueSlots::store(SlotAt slot_at, const VectorPtr& vector, Rows rows) {
   uint8_t* has_value = has_value_.data();
   for (size_t i = 0; i < count; ++i) has_value[slot_at(i)] = 1;
   if (picked->validity() != nullptr) {
+    may_have_nulls_ = true;
     for (size_t i = 0; i < count; ++i) has_value[slot_at(i)] = bits::test(picked->validity(), i);
   }
   if (type_.storage() == Storage::kString) {
@@ -141,20 +165,28 @@ int ValueSlots::compare(size_t slot, const DecodedVector& vector, size_t row) co
 
 void ValueSlots::mark_differences(const DecodedVector& vector, Rows rows, const uint32_t* slot_of_row,
                                   uint8_t* differs) const {
-  const auto mark = [&, has_value = has_value_.data()](auto is_same) {
-    for (const uint32_t row : rows) {
-      const uint32_t slot = slot_of_row[row];
-      const bool is_null = vector.is_null(row);
-      if (is_null == (has_value[slot] != 0) || (!is_null && !is_same(slot, row))) differs[row] = 1;
-    }
+  const uint8_t* has_value = has_value_.data();
+  const bool has_nulls = vector.may_have_nulls() || may_have_nulls_;
+  const auto mark = [&](uint32_t row, auto is_same) {
+    const uint32_t slot = slot_of_row[row];
+    const int num_nulls = has_nulls ? vector.is_null(row) + (has_value[slot] == 0) : 0;
+    if (num_nulls == 0 ? !is_same(slot) : num_nulls == 1) differs[row] = 1;
   };
-  if (type_.is_nested()) return mark([&](size_t slot, size_t row) { return compare(slot, vector, row) == 0; });
-  visit_equality_storage(type_.storage(), [&]<typename T>() {
+  if (type_.is_nested()) {
+    for (const uint32_t row : rows) mark(row, [&](size_t slot) { return compare(slot, vector, row) == 0; });
+    return;
+  }
+  visit_equality_storage(type_.storage(), [&, rows]<typename T>() {
+    constexpr size_t kAhead = 24;
     const T* stored = values<T>();
-    if constexpr (std::is_same_v<T, StringRef>) {  // Loads that wait on nothing let the cache misses overlap.
-      for (const uint32_t row : rows) __builtin_prefetch(stored[slot_of_row[row]].data());
+    const auto ahead = [&](size_t i) { return stored + slot_of_row[rows[std::min(i, rows.size() - 1)]]; };
+    for (size_t i = 0; i < rows.size(); ++i) {
+      __builtin_prefetch(ahead(i + 2 * kAhead));
+      if constexpr (std::is_same_v<T, StringRef>) {
+        if (stored_ > 0) fetch_text(*ahead(i + kAhead));
+      }
+      mark(rows[i], [&](size_t slot) { return is_same_value(stored[slot], vector.at<T>(rows[i])); });
     }
-    mark([&, stored](size_t slot, size_t row) { return is_equal(stored[slot], vector.at<T>(row)); });
   });
 }
 
@@ -163,7 +195,7 @@ VectorPtr ValueSlots::read(size_t begin, size_t count) const {
   MutableVectorPtr result = Vector::flat(type_, count, *pool_);
   if (count == 0) return result;
   std::memcpy(result->mutable_values<uint8_t>(), values_.data() + begin * width_, count * width_);
-  result->set_validity(validity_from_bytes(has_value_.data() + begin, count, *pool_));
+  if (may_have_nulls_) result->set_validity(validity_from_bytes(has_value_.data() + begin, count, *pool_));
   if (type_.storage() == Storage::kString) {
     const std::vector<Buffer>& chunks = text_.chunks();
     if (text_handle_.size() != chunks.size()) {

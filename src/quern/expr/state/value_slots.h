@@ -64,6 +64,7 @@ class ValueSlots {
   mutable Buffer text_handle_;     // Stands for as many chunks of the text as its size says.
   std::vector<VectorPtr> chunks_;  // Of nested values.
   bool is_ascii_ = true;
+  bool may_have_nulls_ = false;
   size_t stored_ = 0;  // Bytes of text or rows of chunks, garbage included.
   size_t live_ = 0;    // The same, when there last was no garbage.
 };

@@ -73,18 +73,18 @@ class OneState<State, Result, void (State::*)(Args...)> final : public PlainStat
 
  private:
   void add_rows(const RowGroups& groups, Columns args) override {
-    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      const std::tuple values{args[kIndex]->template values<Args>()...};
-      groups.for_each_run([&](uint32_t group, size_t begin, size_t end) {
-        State state = states_[group];  // So that it stays in registers.
-        for (size_t row = begin; row < end; ++row) state.add(std::get<kIndex>(values)[row]...);
-        states_[group] = state;
-      });
-      if (!groups.run_ends.empty()) return;
-      State* states = states_.data();
-      for (size_t row = 0; row < groups.size(); ++row) states[groups.ids[row]].add(std::get<kIndex>(values)[row]...);
-    }
-    (std::index_sequence_for<Args...>());
+    add_rows(groups, args, std::index_sequence_for<Args...>());
+  }
+  template <size_t... kIndex>
+  void add_rows(const RowGroups& groups, Columns args, std::index_sequence<kIndex...>) {
+    const std::tuple values{args[kIndex]->template values<Args>()...};
+    const auto add = [values](State& state, size_t row) { state.add(std::get<kIndex>(values)[row]...); };
+    if (groups.run_ends.empty()) return groups.for_each_row(states_, add);
+    groups.for_each_run([&](uint32_t group, size_t begin, size_t end) {
+      State state = states_[group];  // So that it stays in registers.
+      for (size_t row = begin; row < end; ++row) add(state, row);
+      states_[group] = state;
+    });
   }
   const void* state_at(size_t group) const override { return states_.data() + group; }
 

@@ -60,11 +60,7 @@ class NumberExtreme final : public Accumulator {
         if (images[row] < best[ids[row]]) best[ids[row]] = images[row];
       }
     } else {
-      for (size_t row = 0, size = groups.size(); row < size; ++row) {
-        const int64_t image = images[row];
-        const int64_t known = best[ids[row]];
-        best[ids[row]] = image < known ? image : known;
-      }
+      groups.for_each_row(best_, [images](int64_t& least, size_t row) { least = std::min(least, images[row]); });
     }
   }
 

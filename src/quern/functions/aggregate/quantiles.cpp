@@ -8,39 +8,11 @@
 #include "quern/functions/aggregate/fractions.h"
 #include "quern/functions/aggregate/group_lists.h"
 #include "quern/functions/aggregate/order_images.h"
+#include "quern/functions/aggregate/selection.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern::aggregates {
 namespace {
-
-/// Moves the values that pass to the front without a branch, and returns their end.
-template <typename Passes>
-int64_t* partition_evenly(int64_t* begin, const int64_t* end, Passes passes) {
-  int64_t* border = begin;
-  for (int64_t* next = begin; next != end; ++next) {
-    const int64_t value = *next;
-    *next = *border;
-    *border = value;
-    border += passes(value);
-  }
-  return border;
-}
-
-/// As std::nth_element, which takes over if the pivots keep being poor.
-void select_nth(int64_t* begin, int64_t* nth, int64_t* end) {
-  for (int rounds = 2 * std::bit_width(static_cast<size_t>(end - begin)); end - begin > 4 && rounds > 0; --rounds) {
-    const size_t quarter = (end - begin) / 4;
-    const auto [low, high] = std::minmax(begin[quarter], begin[3 * quarter]);
-    const int64_t pivot = std::clamp(begin[2 * quarter], low, high);
-    int64_t* border = partition_evenly(begin, end, [pivot](int64_t value) { return value < pivot; });
-    if (border == begin) {
-      border = partition_evenly(begin, end, [pivot](int64_t value) { return value == pivot; });
-      if (nth < border) return;
-    }
-    (nth < border ? end : begin) = border;
-  }
-  std::nth_element(begin, nth, end);
-}
 
 /// A quantile lies `weight` of the way from the value of one rank to that of the next.
 struct Rank {
@@ -107,7 +79,7 @@ class QuantileFinder {
     VectorPtr highs;
     if (has_order_image(type)) {
       PoolArray<int64_t> images = to_order_images(*values, false, pool_);
-      const auto [low, high] = select(lists, images.data(), int64_t{0}, select_nth, std::less());
+      const auto [low, high] = select(lists, images.data(), int64_t{0}, select_nth<int64_t>, std::less());
       lows = from_order_images(type, low, false, pool_);
       highs = from_order_images(type, high, false, pool_);
     } else {

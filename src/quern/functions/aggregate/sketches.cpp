@@ -1,9 +1,11 @@
 // Approximate aggregates, whose state for a group grows from a few bytes up to a fixed size.
 #include <cmath>
+#include <numbers>
 
 #include "quern/expr/state/columns.h"
 #include "quern/functions/aggregate/aggregate_functions.h"
 #include "quern/functions/aggregate/fractions.h"
+#include "quern/functions/aggregate/selection.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_builder.h"
 #include "quern/vector/vector_ops.h"
@@ -165,6 +167,8 @@ class DistinctCount final : public Sketches<uint64_t> {
 struct Centroid {
   double mean = 0;
   double weight = 0;
+
+  bool operator<(const Centroid& other) const { return mean < other.mean; }
 };
 
 /// A t-digest: neighbouring values are merged, fewest near the ends, whenever a block of the greatest size is full.
@@ -202,7 +206,7 @@ class ApproximateQuantiles final : public Sketches<Centroid> {
 
  private:
   static constexpr uint32_t kMaxCentroids = 1024;
-  static constexpr double kAngleOfCentroid = M_PI / 150;  // Which leaves at most 300 after merging.
+  static constexpr double kAngleOfCentroid = std::numbers::pi / 100;  // Which leaves at most 200 after merging.
 
   template <typename Visitor>
   void visit_number(Visitor&& visitor) const {
@@ -224,8 +228,7 @@ class ApproximateQuantiles final : public Sketches<Centroid> {
   }
 
   static std::span<Centroid> sorted(const Block& block) {
-    std::sort(block.items, block.items + block.size,
-              [](const Centroid& left, const Centroid& right) { return left.mean < right.mean; });
+    sort_items(block.items, block.items + block.size);
     return {block.items, block.size};
   }
 
@@ -246,9 +249,13 @@ class ApproximateQuantiles final : public Sketches<Centroid> {
       if (seen + next.weight <= limit && &next != &centroids.back()) {
         Centroid& last = centroids[block.size - 1];
         last.weight += next.weight;
-        last.mean = std::lerp(last.mean, next.mean, next.weight / last.weight);
+        const double share = next.weight / last.weight;
+        last.mean = last.mean == next.mean ? next.mean : last.mean * (1 - share) + next.mean * share;
       } else {
-        limit = total * (1 - std::cos(std::min(std::acos(1 - 2 * seen / total) + kAngleOfCentroid, M_PI))) / 2;
+        // The share before a centroid is (1 - cos a) / 2, and it may fill up to that of a fixed angle more.
+        const double cosine = 1 - 2 * seen / total;
+        const double sine = std::sqrt(std::max(1 - cosine * cosine, 0.0));
+        limit = total * (1 - cosine * std::cos(kAngleOfCentroid) + sine * std::sin(kAngleOfCentroid)) / 2;
         centroids[block.size++] = next;
       }
       seen += next.weight;

@@ -63,27 +63,28 @@ void IntegerTotals::add(const RowGroups& groups, const VectorPtr& vector) {
   PoolArray<int64_t> scratch(pool_);
   const int64_t* values = zero_for_null(*bigints, scratch);
   if (add_in_lanes(groups, bigints, values)) return;
-  const uint32_t* ids = groups.ids.data();
-  for (size_t row = 0, size = groups.size(); row < size; ++row) add_to(ids[row], values[row]);
+  groups.for_each_row(low_, [this, values](int64_t& low, size_t row) { add_to(low, values[row]); });
 }
 
 /// Where rows of one group follow each other closely, adding through memory would make each wait for the last.
 bool IntegerTotals::add_in_lanes(const RowGroups& groups, const VectorPtr& bigints, const int64_t* values) {
+  int64_t* low = low_.data();
   const bool is_few = low_.size() <= kMaxLaneGroups;
   if (groups.size() < kLongRun || (!is_few && groups.run_ends.empty()) || !sums_fit(bigints)) return false;
   if (has_long_runs(groups)) {
     groups.for_each_run(
-        [&](uint32_t group, size_t begin, size_t end) { add_to(group, sum_of(values + begin, end - begin)); });
+        [&](uint32_t group, size_t begin, size_t end) { add_to(low[group], sum_of(values + begin, end - begin)); });
   } else if (is_few) {
     int64_t sums[kMaxLaneGroups];
     sum_by_group(values, groups.ids.data(), groups.size(), low_.size(), sums);
-    for (size_t group = 0; group < low_.size(); ++group) add_to(group, sums[group]);
+    for (size_t group = 0; group < low_.size(); ++group) add_to(low[group], sums[group]);
   } else {
     PoolArray<int64_t> running(pool_, groups.size() + 1);
     int64_t* __restrict before = running.data();
     int64_t sum = before[0] = 0;
     for (size_t row = 0, size = groups.size(); row < size; ++row) before[row + 1] = sum += values[row];
-    groups.for_each_run([&](uint32_t group, size_t begin, size_t end) { add_to(group, before[end] - before[begin]); });
+    groups.for_each_run(
+        [&](uint32_t group, size_t begin, size_t end) { add_to(low[group], before[end] - before[begin]); });
   }
   return true;
 }
@@ -125,8 +126,7 @@ void FloatTotals::add(const RowGroups& groups, const VectorPtr& vector) {
       for (size_t group = 0; group < sums_.size(); ++group) sums[group].add(block[group]);
     }
   } else {
-    const uint32_t* ids = groups.ids.data();
-    for (size_t row = 0, size = groups.size(); row < size; ++row) sums[ids[row]].add(values[row]);
+    groups.for_each_row(sums_, [values](Sum& sum, size_t row) { sum.add(values[row]); });
   }
 }
 
@@ -149,7 +149,7 @@ void Counts::count_rows(const RowGroups& groups) {
     groups.for_each_run(
         [&](uint32_t group, size_t begin, size_t end) { counts[group] += static_cast<int64_t>(end - begin); });
   } else {
-    for (const uint32_t group : groups.ids) ++counts[group];
+    groups.for_each_row(counts_, [](int64_t& count, size_t) { ++count; });
   }
 }
 
@@ -161,15 +161,13 @@ void Counts::count_values(const RowGroups& groups, const VectorPtr& vector) {
     counts_[groups.ids[0]] += static_cast<int64_t>(rows.size());
     return;
   }
-  int64_t* counts = counts_.data();
-  for (const uint32_t row : rows) ++counts[groups.ids[row]];
+  RowSubset(groups, {}, rows, pool_).groups().for_each_row(counts_, [](int64_t& count, size_t) { ++count; });
 }
 
 void Counts::merge(const RowGroups& groups, const VectorPtr& counts) {
   const VectorPtr flat = flatten(counts, pool_);
   const auto* values = flat->values<int64_t>();
-  int64_t* totals = counts_.data();
-  for (const uint32_t group : groups.ids) totals[group] += *values++;
+  groups.for_each_row(counts_, [values](int64_t& count, size_t row) { count += values[row]; });
 }
 
 VectorPtr Counts::read(size_t begin, size_t count) const {

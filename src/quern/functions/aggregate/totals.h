@@ -23,13 +23,13 @@ class IntegerTotals {
   VectorPtr read(const Type& type, size_t begin, size_t count, Buffer validity) const;
 
  private:
-  void add_to(size_t group, int64_t value) {
+  void add_to(int64_t& low, int64_t value) {
     int64_t sum = 0;
-    if (__builtin_add_overflow(low_[group], value, &sum)) [[unlikely]] {
-      carry(group, int128_t{low_[group]} + value);
+    if (__builtin_add_overflow(low, value, &sum)) [[unlikely]] {
+      carry(&low - low_.data(), int128_t{low} + value);
       sum = 0;
     }
-    low_[group] = sum;
+    low = sum;
   }
   void carry(size_t group, int128_t value);
   bool add_in_lanes(const RowGroups& groups, const VectorPtr& bigints, const int64_t* values);
