@@ -27,6 +27,16 @@ std::optional<T> parse_number(std::string_view text, int base = 10) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+std::string escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const bool is_letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+    const bool is_plain = is_letter || (c >= '0' && c <= '9') || c == '-' || c == '_' || (c == '.' && !escaped.empty());
+    escaped += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
+  }
+  return escaped;
+}
+
 /// Undoes %XX, unless that would give something other than text.
 std::string unescape(std::string_view text) {
   std::string plain;
@@ -125,6 +135,12 @@ std::optional<std::vector<PathColumn>> hive_columns(const std::vector<std::strin
     columns.push_back(make_partition_column(key, values, guesses_types));
   }
   return columns;
+}
+
+std::string hive_folder(std::string_view key, const std::optional<std::string>& value) {
+  if (value == kNullPartition)
+    fail(ErrorCode::kInvalidInput, "The partition value {} would be read back as NULL", *value);
+  return escape(key) + "=" + (value ? escape(*value) : std::string(kNullPartition));
 }
 
 }  // namespace quern

@@ -28,4 +28,7 @@ struct PathColumn {
 /// With `guesses_types`, one is a BIGINT or DATE if all its values are written exactly as that type prints them.
 std::optional<std::vector<PathColumn>> hive_columns(const std::vector<std::string>& paths, bool guesses_types);
 
+/// The name of the folder that gives a column this value, where nullopt is NULL. Any text stays inside the one name.
+std::string hive_folder(std::string_view key, const std::optional<std::string>& value);
+
 }  // namespace quern

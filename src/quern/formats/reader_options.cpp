@@ -1,6 +1,5 @@
 #include "quern/formats/reader_options.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "quern/base/text.h"
@@ -9,64 +8,18 @@
 namespace quern {
 namespace {
 
-bool is_text(const Value& value) { return value.type() == TypeId::kVarchar && !value.is_null(); }
+std::vector<std::string> with_common_names(std::vector<std::string> known) {
+  known.insert(known.end(), {"filename", "hive_partitioning", "hive_types_autocast", "union_by_name"});
+  return known;
+}
 
 }  // namespace
 
-ReaderOptions::ReaderOptions(std::string function, const TableFunctionArgs& args, std::vector<std::string> known)
-    : function_(std::move(function)), args_(args) {
-  if (args.positional.size() != 1) fail(ErrorCode::kBinder, "{} takes one path or one list of paths", function_);
-  known.insert(known.end(), {"filename", "hive_partitioning", "hive_types_autocast", "union_by_name"});
-  for (const auto& [name, value] : args.named) {
-    if (std::find(known.begin(), known.end(), name) != known.end()) continue;
-    fail(ErrorCode::kBinder, "{} has no option \"{}\".{}", function_, name, did_you_mean(name, known));
-  }
+ReaderOptions::ReaderOptions(const std::string& function, const TableFunctionArgs& args, std::vector<std::string> known)
+    : NamedOptions(function, args.named, with_common_names(std::move(known))), args_(args) {
+  if (args.positional.size() != 1) fail(ErrorCode::kBinder, "{} takes one path or one list of paths", function);
   flag("union_by_name");  // Only checked: columns are always matched by name.
-  patterns_ = patterns_of(args.positional.front(), function_);
-}
-
-void ReaderOptions::refuse(const char* name, const char* wanted, const Value& value) const {
-  fail(ErrorCode::kBinder, "The option {} of {} takes {}, not {}", name, function_, wanted, value.to_string());
-}
-
-const Value* ReaderOptions::find(std::initializer_list<const char*> names) const {
-  for (const char* name : names) {
-    if (const auto option = args_.named.find(name); option != args_.named.end()) return &option->second;
-  }
-  return nullptr;
-}
-
-std::optional<bool> ReaderOptions::flag(const char* name) const {
-  const Value* value = find({name});
-  if (value == nullptr) return std::nullopt;
-  if (value->is_null() || (value->type() != TypeId::kBoolean && !value->type().is_integer()))
-    refuse(name, "true or false", *value);
-  return value->as<bool>();
-}
-
-std::optional<int64_t> ReaderOptions::integer(const char* name) const {
-  const Value* value = find({name});
-  if (value == nullptr) return std::nullopt;
-  if (value->is_null() || !value->type().is_integer()) refuse(name, "a whole number", *value);
-  return static_cast<int64_t>(std::clamp<int128_t>(value->as<int128_t>(), INT64_MIN, INT64_MAX));
-}
-
-std::optional<std::string> ReaderOptions::text(std::initializer_list<const char*> names) const {
-  const Value* value = find(names);
-  if (value == nullptr) return std::nullopt;
-  if (!is_text(*value)) refuse(*names.begin(), "a string", *value);
-  return value->bytes();
-}
-
-std::vector<std::string> ReaderOptions::texts(std::initializer_list<const char*> names) const {
-  const Value* value = find(names);
-  if (value == nullptr) return {};
-  std::vector<std::string> result;
-  for (const Value& item : value->type().is_nested() ? std::span(value->children()) : std::span(value, 1)) {
-    if (!is_text(item)) refuse(*names.begin(), "strings", *value);
-    result.push_back(item.bytes());
-  }
-  return result;
+  patterns_ = patterns_of(args.positional.front(), function);
 }
 
 std::vector<Field> ReaderOptions::typed_names(std::initializer_list<const char*> names) const {
@@ -80,7 +33,8 @@ std::vector<Field> ReaderOptions::typed_names(std::initializer_list<const char*>
 }
 
 std::optional<std::string> ReaderOptions::filename_column() const {
-  if (const Value* name = find({"filename"}); name != nullptr && is_text(*name)) return name->bytes();
+  if (const Value* name = find({"filename"}); name != nullptr && name->type() == TypeId::kVarchar && !name->is_null())
+    return name->bytes();
   return flag("filename").value_or(false) ? std::optional<std::string>("filename") : std::nullopt;
 }
 

@@ -7,26 +7,20 @@
 
 #include "quern/connector/table_function.h"
 #include "quern/formats/file_set.h"
+#include "quern/formats/named_options.h"
 
 namespace quern {
 
-class ReaderOptions {
+class ReaderOptions : public NamedOptions {
  public:
   /// `known` are the names of options beyond those of every reader. Lifetime: `args` must outlive it.
-  ReaderOptions(std::string function, const TableFunctionArgs& args, std::vector<std::string> known);
+  ReaderOptions(const std::string& function, const TableFunctionArgs& args, std::vector<std::string> known);
 
   const TableFunctionArgs& args() const { return args_; }
   const std::vector<std::string>& patterns() const { return patterns_; }
   /// For EXPLAIN.
   std::string table_name() const { return patterns_.front() + (patterns_.size() > 1 ? ", ..." : ""); }
 
-  /// The value given for one of an option's names, or null.
-  const Value* find(std::initializer_list<const char*> names) const;
-  std::optional<bool> flag(const char* name) const;
-  std::optional<int64_t> integer(const char* name) const;
-  std::optional<std::string> text(std::initializer_list<const char*> names) const;
-  /// One text or a list of them.
-  std::vector<std::string> texts(std::initializer_list<const char*> names) const;
   /// From {'name': 'TYPE', ...}, or without names from ['TYPE', ...].
   std::vector<Field> typed_names(std::initializer_list<const char*> names) const;
 
@@ -36,10 +30,8 @@ class ReaderOptions {
   void check_filename_is_free(const std::string& stored_name) const;
 
  private:
-  [[noreturn]] void refuse(const char* name, const char* wanted, const Value& value) const;
   std::optional<std::string> filename_column() const;
 
-  std::string function_;
   const TableFunctionArgs& args_;
   std::vector<std::string> patterns_;
 };

@@ -6,24 +6,17 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include "quern/base/error.h"
 #include "quern/io/file_system.h"
+#include "quern/io/local_path.h"
 
 namespace quern {
 namespace {
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
   fail(ErrorCode::kIo, "Cannot {} \"{}\": {}", action, path, std::generic_category().message(errno));
-}
-
-/// The path as the system takes it, with a leading ~ replaced.
-std::string resolve(const std::string& path) {
-  if (path.find('\0') != std::string::npos) fail(ErrorCode::kIo, "A path cannot hold a NUL character");
-  const char* home = path.starts_with("~/") ? std::getenv("HOME") : nullptr;
-  return home != nullptr ? home + path.substr(1) : path;
 }
 
 class Descriptor {
@@ -44,7 +37,7 @@ class LocalFile final : public File {
  public:
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
   explicit LocalFile(const std::string& path)
-      : descriptor_(::open(resolve(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+      : descriptor_(::open(resolve_local_path(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     struct stat status {};
     if (descriptor_.number() < 0 || ::fstat(descriptor_.number(), &status) != 0) fail_with_errno("open", path);
     if (!S_ISREG(status.st_mode)) fail(ErrorCode::kIo, "Cannot open \"{}\": it is not a regular file", path);
@@ -138,10 +131,10 @@ class LocalFileSystem final : public FileSystem {
  public:
   std::unique_ptr<File> open(const std::string& path) const override { return std::make_unique<LocalFile>(path); }
 
-  bool is_folder(const std::string& path) const override { return kind_of(resolve(path)) == Kind::kFolder; }
+  bool is_folder(const std::string& path) const override { return kind_of(resolve_local_path(path)) == Kind::kFolder; }
 
   std::vector<std::string> glob(const std::string& given) const override {
-    const std::string pattern = resolve(given);
+    const std::string pattern = resolve_local_path(given);
     if (kind_of(pattern) == Kind::kFile) return {pattern};
     std::vector<std::string> paths{""};
     for (size_t begin = 0; begin <= pattern.size();) {
@@ -153,7 +146,7 @@ class LocalFileSystem final : public FileSystem {
   }
 
   std::vector<std::string> list_below(const std::string& folder) const override {
-    return files_among(match_part({resolve(folder) + (folder.ends_with('/') ? "" : "/")}, "**", ""));
+    return files_among(match_part({resolve_local_path(folder) + (folder.ends_with('/') ? "" : "/")}, "**", ""));
   }
 };
 

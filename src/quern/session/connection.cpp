@@ -121,7 +121,9 @@ class StatementRunner {
     return Result();
   }
 
-  Result operator()(const sql::Copy&) { fail(ErrorCode::kNotSupported, "COPY is not supported"); }
+  Result operator()(const sql::Copy& statement) {
+    return statement.query ? Result(copy_to_files(statement, context_)) : operator()<sql::Copy>(statement);
+  }
 
   template <typename Write>
   Result operator()(const Write& statement) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "quern/base/byte_size.h"
 #include "quern/base/text.h"
 #include "quern/session/engine_state.h"
 #include "quern/session/machine.h"
@@ -46,29 +47,8 @@ struct Change {
 
 size_t parse_memory_limit(const Change& change) {
   if (!change.text) return default_memory_limit();
-  std::string text = ascii_lower(*change.text);
-  std::erase(text, ' ');
-  if (text == "none" || text == "-1") return MemoryPool::kNoLimit;
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const std::string_view unit = std::string_view(text).substr(end - text.data());
-  const std::pair<std::string_view, double> units[] = {{"b", 1},
-                                                       {"bytes", 1},
-                                                       {"kb", 1e3},
-                                                       {"mb", 1e6},
-                                                       {"gb", 1e9},
-                                                       {"tb", 1e12},
-                                                       {"kib", 0x1p10},
-                                                       {"mib", 0x1p20},
-                                                       {"gib", 0x1p30},
-                                                       {"tib", 0x1p40},
-                                                       {"%", static_cast<double>(available_memory()) / 100}};
-  for (const auto& [name, bytes] : units) {
-    const bool is_match = unit == name || (unit.size() == 1 && name.size() == 2 && unit[0] == name[0]);
-    if (error == std::errc() && is_match && number > 0 && number * bytes < 0x1p63) {
-      return static_cast<size_t>(number * bytes);
-    }
-  }
+  if (equals_ignoring_case(*change.text, "none") || *change.text == "-1") return MemoryPool::kNoLimit;
+  if (const std::optional<size_t> bytes = parse_byte_size(*change.text, available_memory())) return *bytes;
   change.refuse("a size such as '4GB', '512MiB' or '50%', or 'none'");
 }
 

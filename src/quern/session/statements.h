@@ -19,6 +19,11 @@ uint64_t write(const sql::Insert& statement, StatementContext& context);
 uint64_t write(const sql::Update& statement, StatementContext& context);
 uint64_t write(const sql::Delete& statement, StatementContext& context);
 
+// In copy.cpp.
+uint64_t write(const sql::Copy& statement, StatementContext& context);
+/// Changes no table, so it needs no mutex. Returns the number of rows written.
+uint64_t copy_to_files(const sql::Copy& statement, StatementContext& context);
+
 /// Runs `input` and stores its rows, as `fields`, which have one of `values` each.
 std::vector<Chunk> store_rows(PlanPtr input, const std::vector<ExprPtr>& values, const std::vector<Field>& fields,
                               StatementContext& context);

@@ -3,10 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/vector/footprint.h"
 #include "quern/vector/vector_builder.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
+namespace {
+
+/// What a batch counts for against the bounds: its rows, or more if they are wide.
+size_t weight_of(const Batch& batch) {
+  constexpr size_t kUsualRowBytes = 128;
+  return std::max(batch.size, footprint(batch) / kUsualRowBytes);
+}
+
+}  // namespace
 
 class OrderedRows::Writer final : public Sink {
  public:
@@ -24,12 +34,13 @@ class OrderedRows::Writer final : public Sink {
 };
 
 OrderedRows::OrderedRows(const ExecOptions& options, Consumer consumer, std::optional<uint64_t> count, uint64_t offset)
-    : max_ready_rows_(consumer == Consumer::kConcurrent ? std::max(options.morsel_size, options.batch_size) : SIZE_MAX),
-      max_later_rows_(2 * options.morsel_size * options.threads),
+    : max_ready_weight_(consumer == Consumer::kConcurrent ? std::max(options.morsel_size, options.batch_size)
+                                                          : SIZE_MAX),
+      max_later_weight_(2 * options.morsel_size * options.threads),
       is_satisfied_(count == 0),
       rows_to_skip_(offset),
       rows_to_keep_(count.value_or(UINT64_MAX)) {
-  if (rows_to_keep_ < max_later_rows_ && offset < max_later_rows_) max_later_rows_ = rows_to_keep_ + offset;
+  if (rows_to_keep_ < max_later_weight_ && offset < max_later_weight_) max_later_weight_ = rows_to_keep_ + offset;
 }
 
 std::unique_ptr<Sink> OrderedRows::make(const OperatorContext& context) {
@@ -41,7 +52,7 @@ void OrderedRows::add(uint64_t sequence, Batch batch, MemoryPool& pool) {
   if (sequence == earliest_sequence_) {
     make_ready(std::move(batch), pool);
   } else {
-    num_later_rows_ += batch.size;
+    later_weight_ += weight_of(batch);
     later_[sequence].batches.push_back(std::move(batch));
   }
 }
@@ -52,7 +63,7 @@ void OrderedRows::complete(uint64_t sequence, MemoryPool& pool) {
   if (sequence != earliest_sequence_) return;
   while (auto earliest = later_.extract(earliest_sequence_)) {
     for (Batch& batch : earliest.mapped().batches) {
-      num_later_rows_ -= batch.size;
+      later_weight_ -= weight_of(batch);
       make_ready(std::move(batch), pool);
     }
     if (!earliest.mapped().is_complete) break;
@@ -68,16 +79,15 @@ void OrderedRows::make_ready(Batch batch, MemoryPool& pool) {
   rows_to_keep_ -= kept;
   if (kept == 0) return;
   ready_->push_back(kept == batch.size ? std::move(batch) : slice(batch, skipped, kept, pool));
-  num_ready_rows_ += kept;
+  ready_weight_ += weight_of(ready_->back());
   is_satisfied_ = rows_to_keep_ == 0;
   has_batch_.notify_one();
 }
 
 std::optional<Future> OrderedRows::blocked(std::optional<uint64_t> open_sequence) {
   const std::lock_guard lock(mutex_);
-  const bool is_ahead =
-      open_sequence != earliest_sequence_ && num_later_rows_ > 0 && num_later_rows_ >= max_later_rows_;
-  if (is_satisfied_ || (!is_ahead && num_ready_rows_ <= max_ready_rows_)) return std::nullopt;
+  const bool is_ahead = open_sequence != earliest_sequence_ && later_weight_ > 0 && later_weight_ >= max_later_weight_;
+  if (is_satisfied_ || (!is_ahead && ready_weight_ <= max_ready_weight_)) return std::nullopt;
   if (!has_room_) has_room_.emplace();
   return has_room_->future();
 }
@@ -94,10 +104,10 @@ std::optional<Batch> OrderedRows::wait_for_batch() {
   if (ready_->empty()) return std::nullopt;
   Batch batch = std::move(ready_->front());
   ready_->pop_front();
-  const size_t low_water = max_ready_rows_ / 2;
-  const bool was_above = num_ready_rows_ > low_water;
-  num_ready_rows_ -= batch.size;
-  if (was_above && num_ready_rows_ <= low_water) wake_drivers(lock);
+  const size_t low_water = max_ready_weight_ / 2;
+  const bool was_above = ready_weight_ > low_water;
+  ready_weight_ -= weight_of(batch);
+  if (was_above && ready_weight_ <= low_water) wake_drivers(lock);
   return batch;
 }
 

@@ -48,8 +48,8 @@ class OrderedRows final : public SinkFactory {
   void make_ready(Batch batch, MemoryPool& pool);
   void wake_drivers(std::unique_lock<std::mutex>& lock);
 
-  const size_t max_ready_rows_;
-  size_t max_later_rows_;
+  const size_t max_ready_weight_;
+  size_t max_later_weight_;
   std::atomic<bool> is_satisfied_;
 
   std::mutex mutex_;
@@ -57,9 +57,9 @@ class OrderedRows final : public SinkFactory {
   uint64_t rows_to_keep_;
   uint64_t earliest_sequence_ = 0;
   std::map<uint64_t, LaterMorsel> later_;
-  size_t num_later_rows_ = 0;
+  size_t later_weight_ = 0;
   std::shared_ptr<StoredBatches> ready_ = std::make_shared<StoredBatches>();
-  size_t num_ready_rows_ = 0;
+  size_t ready_weight_ = 0;
   bool is_closed_ = false;
   std::condition_variable has_batch_;
   std::optional<Promise> has_room_;  // Set while a driver waits.

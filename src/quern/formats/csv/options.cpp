@@ -16,16 +16,32 @@ std::optional<char> character(const std::string& text, const char* option) {
 }  // namespace
 
 std::vector<std::string> Options::known_names() {
-  return {"all_varchar",  "column_names", "column_types", "columns", "dateformat", "decimal_separator",
-          "delim",        "delimiter",    "dtypes",       "escape",  "header",     "names",
-          "null_padding", "nullstr",      "quote",        "sep",     "skip",       "timestampformat",
+  return {"all_varchar",
+          "column_names",
+          "column_types",
+          "columns",
+          "dateformat",
+          "decimal_separator",
+          "delim",
+          "delimiter",
+          "dtypes",
+          "escape",
+          "header",
+          "names",
+          "null",
+          "null_padding",
+          "nullstr",
+          "quote",
+          "sep",
+          "skip",
+          "timestampformat",
           "types"};
 }
 
 Options::Options(const ReaderOptions& given)
     : has_header(given.flag("header")),
       pads_with_nulls(given.flag("null_padding").value_or(false)),
-      null_texts(given.texts({"nullstr"})),
+      null_texts(given.texts({"nullstr", "null"})),
       names(given.texts({"names", "column_names"})),
       types(given.typed_names({"columns", "types", "dtypes", "column_types"})),
       names_every_column(given.find({"columns"}) != nullptr) {

@@ -159,8 +159,7 @@ std::string compression_of(const std::string& path, const ReaderOptions& options
   if (given == "gzip" || given == "zstd" || given == "none" || given == "uncompressed") return given;
   if (given != "auto" && given != "auto_detect")
     fail(ErrorCode::kBinder, "compression is auto, none, gzip or zstd, not {}", given);
-  const std::string name = ascii_lower(path);
-  return name.ends_with(".gz") ? "gzip" : name.ends_with(".zst") ? "zstd" : "none";
+  return compression_by_ending(path);
 }
 
 /// Differs whenever a guess could.
@@ -242,9 +241,14 @@ TableSourcePtr TextTables::open(const TextFormatKind& kind, const TableFunctionA
   return std::make_shared<TextSource>(std::move(table));
 }
 
+std::string compression_by_ending(const std::string& path) {
+  const std::string name = ascii_lower(path);
+  return name.ends_with(".gz") ? "gzip" : name.ends_with(".zst") ? "zstd" : "none";
+}
+
 std::string without_compression(const std::string& path) {
   const std::string name = ascii_lower(path);
-  return name.ends_with(".gz") || name.ends_with(".zst") ? name.substr(0, name.rfind('.')) : name;
+  return compression_by_ending(name) == "none" ? name : name.substr(0, name.rfind('.'));
 }
 
 }  // namespace quern

@@ -44,6 +44,8 @@ class TextTables {
   std::map<std::string, std::shared_ptr<Guess>> guesses_;
 };
 
+/// "gzip", "zstd" or "none".
+std::string compression_by_ending(const std::string& path);
 /// The path in lower case, without an ending that names a compression.
 std::string without_compression(const std::string& path);
 

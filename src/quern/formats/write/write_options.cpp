@@ -1,0 +1,130 @@
+#include "quern/formats/write/write_options.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "quern/base/byte_size.h"
+#include "quern/base/text.h"
+#include "quern/formats/named_options.h"
+#include "quern/formats/parquet/write/encoder.h"
+#include "quern/formats/text/text_table.h"
+#include "quern/formats/write/text_encoder.h"
+
+namespace quern {
+namespace {
+
+std::vector<std::string> known_options(const std::string& format) {
+  std::vector<std::string> known = {"append",    "compression",         "file_size_bytes", "format",
+                                    "overwrite", "overwrite_or_ignore", "partition_by",    "write_partition_columns"};
+  if (format == "parquet") known.insert(known.end(), {"codec", "row_group_size"});
+  if (format == "csv") known.insert(known.end(), {"delim", "delimiter", "header", "null", "nullstr", "sep"});
+  if (format == "json") known.emplace_back("array");
+  return known;
+}
+
+Codec pick_codec(const std::string& path, bool is_parquet, const NamedOptions& options) {
+  const std::string name =
+      ascii_lower(options.text({"compression", "codec"}).value_or(is_parquet ? "snappy" : compression_by_ending(path)));
+  if (name == "none" || name == "uncompressed") return Codec::kNone;
+  if (name == "gzip") return Codec::kGzip;
+  if (name == "zstd") return Codec::kZstd;
+  if (is_parquet && name == "snappy") return Codec::kSnappy;
+  if (is_parquet && (name == "lz4" || name == "lz4_raw")) return Codec::kLz4Block;
+  fail(ErrorCode::kBinder, "COMPRESSION is none, gzip or zstd, or for Parquet also snappy or lz4, not {}", name);
+}
+
+void pick_columns(const NamedOptions& options, WritePlan& plan) {
+  std::vector<std::string> names;
+  for (const Field& field : plan.fields) names.push_back(field.name);
+  const auto is_partition = [&](size_t column) {
+    return std::count(plan.partition_columns.begin(), plan.partition_columns.end(), column) > 0;
+  };
+  for (const std::string& name : options.texts({"partition_by"})) {
+    const size_t column = std::find_if(names.begin(), names.end(),
+                                       [&](const std::string& each) { return equals_ignoring_case(each, name); }) -
+                          names.begin();
+    if (column == names.size())
+      fail(ErrorCode::kBinder, "PARTITION_BY names \"{}\", which is not a column.{}", name, did_you_mean(name, names));
+    if (!is_partition(column)) plan.partition_columns.push_back(column);
+  }
+  for (size_t column = 0; column < names.size(); ++column) {
+    if (!is_partition(column) || options.flag("write_partition_columns").value_or(false))
+      plan.stored_columns.push_back(column);
+  }
+  if (plan.stored_columns.empty())
+    fail(ErrorCode::kBinder, "PARTITION_BY leaves no column to write. Add WRITE_PARTITION_COLUMNS");
+}
+
+OldFiles pick_old_files(const NamedOptions& options) {
+  OldFiles chosen = OldFiles::kRefuse;
+  for (const auto& [name, old_files] :
+       {std::pair("append", OldFiles::kKeep), std::pair("overwrite", OldFiles::kReplaceFolders),
+        std::pair("overwrite_or_ignore", OldFiles::kReplaceSameNames)}) {
+    if (!options.flag(name).value_or(false)) continue;
+    if (std::exchange(chosen, old_files) != OldFiles::kRefuse)
+      fail(ErrorCode::kBinder, "Only one of APPEND, OVERWRITE and OVERWRITE_OR_IGNORE can be given");
+  }
+  return chosen;
+}
+
+csv::RowWriter make_row_writer(const WritePlan& plan, std::vector<Field> stored, const NamedOptions& options) {
+  std::string separator = options.text({"delimiter", "delim", "sep"})
+                              .value_or(without_compression(plan.path).ends_with(".tsv") ? "\t" : ",");
+  if (separator == "\\t") separator = "\t";
+  if (separator.size() != 1 || separator.find_first_of("\"\r\n") == 0)
+    fail(ErrorCode::kBinder, "DELIMITER takes one ASCII character that is no quote or line end");
+  const std::string null_text = options.text({"null", "nullstr"}).value_or("");
+  if (null_text.find_first_of(separator + "\"\r\n") != std::string::npos)
+    fail(ErrorCode::kBinder, "The text for NULL cannot hold the delimiter, a quote or a line end");
+  return {std::move(stored), separator[0], null_text, plan.offset_at};
+}
+
+}  // namespace
+
+std::string copy_format(const std::string& path, const std::map<std::string, Value>& options) {
+  const auto given = options.find("format");
+  const std::string name =
+      given != options.end() ? "." + ascii_lower(given->second.to_string()) : without_compression(path);
+  if (name.ends_with(".parquet") || name.ends_with(".parq") || name.ends_with(".pq")) return "parquet";
+  if (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson")) return "json";
+  if (given != options.end() && name != ".csv")
+    fail(ErrorCode::kBinder, "FORMAT is parquet, csv or json, not {}", name.substr(1));
+  return "csv";
+}
+
+WritePlan plan_write(const std::string& path, std::vector<Field> fields, const std::map<std::string, Value>& given,
+                     UtcOffsetAt offset_at) {
+  const std::string format = copy_format(path, given);
+  const NamedOptions options("COPY to " + format, given, known_options(format));
+  WritePlan plan{.path = path,
+                 .fields = std::move(fields),
+                 .old_files = pick_old_files(options),
+                 .offset_at = std::move(offset_at)};
+  pick_columns(options, plan);
+  if (const Value* size = options.find({"file_size_bytes"})) {
+    plan.file_bytes = parse_byte_size(size->to_string() + (size->type().is_integer() ? "B" : ""));
+    if (!plan.file_bytes)
+      fail(ErrorCode::kBinder, "FILE_SIZE_BYTES takes a size such as '100MB', not {}", size->to_string());
+  }
+  if (plan.old_files == OldFiles::kKeep && plan.partition_columns.empty() && !plan.file_bytes) {
+    fail(ErrorCode::kBinder, "APPEND adds files to a folder, so it needs PARTITION_BY or FILE_SIZE_BYTES");
+  }
+  std::vector<Field> stored;
+  for (const size_t column : plan.stored_columns) stored.push_back(plan.fields[column]);
+  const Codec codec = pick_codec(path, format == "parquet", options);
+  plan.ending = "." + format +
+                (format == "parquet" || codec == Codec::kNone ? ""
+                 : codec == Codec::kGzip                      ? ".gz"
+                                                              : ".zst");
+  if (format == "parquet") {
+    plan.encoder = parquet::make_encoder(std::move(stored), codec, options.integer("row_group_size"));
+  } else if (format == "json") {
+    plan.encoder = make_json_encoder(stored, plan.offset_at, options.flag("array").value_or(false), codec);
+  } else {
+    plan.encoder = make_csv_encoder(make_row_writer(plan, std::move(stored), options),
+                                    options.flag("header").value_or(true), codec);
+  }
+  return plan;
+}
+
+}  // namespace quern

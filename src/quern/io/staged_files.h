@@ -1,0 +1,56 @@
+// io/staged_files.h: local files that are written out of sight, and take their place only when all are complete.
+//
+// Until publish(), they lie in a hidden folder beside the target, under names that no reader's glob matches. So an
+// error, a full disk or a kill leaves the old data whole. Failures throw kIo and name the path. Threads: one at a time.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+namespace quern {
+
+/// What to do with the files that are already in a target folder.
+enum class OldFiles : uint8_t {
+  kRefuse,
+  kReplaceSameNames,
+  kReplaceFolders,  // In each folder that gets new files, the old ones with the same ending are removed.
+  kKeep,
+};
+
+class StagedFiles {
+ public:
+  /// The target is one file. A device or pipe, such as /dev/stdout, is written directly.
+  explicit StagedFiles(const std::string& target);
+  /// The target is a folder of files named data_N and `ending`.
+  StagedFiles(const std::string& target, std::string ending, OldFiles old_files);
+  StagedFiles(const StagedFiles&) = delete;
+  /// Removes what was not published.
+  ~StagedFiles();
+
+  /// Starts the next file of a folder below the target.
+  void start_file(const std::string& folder);
+  /// To the folder's latest file.
+  void append(const std::string& folder, std::span<const uint8_t> bytes);
+  void publish();
+
+ private:
+  struct Folder {
+    size_t number = 0;
+    size_t num_files = 0;
+  };
+
+  void make_staging(const std::string& target);
+  std::string staged_path(const Folder& folder, size_t file) const;
+  void publish_folder(const std::string& name, const Folder& folder) const;
+
+  std::string target_;
+  std::string ending_;  // Empty if the target is one file.
+  OldFiles old_files_ = OldFiles::kRefuse;
+  std::string staging_;
+  std::map<std::string, Folder> folders_;
+  int device_ = -1;
+};
+
+}  // namespace quern

@@ -1,0 +1,82 @@
+// COPY, to files and from them.
+#include <utility>
+
+#include "quern/formats/write/write_options.h"
+#include "quern/session/statements.h"
+#include "quern/sql/parser.h"
+
+namespace quern {
+namespace {
+
+std::string path_of(const sql::Copy& statement, StatementContext& context) {
+  const Value path = context.evaluate(*statement.path);
+  if (path.is_null() || path.type() != TypeId::kVarchar || path.bytes().empty())
+    throw Error(ErrorCode::kBinder, "COPY needs a path", statement.path->offset);
+  return path.bytes();
+}
+
+std::map<std::string, Value> options_of(const sql::Copy& statement, StatementContext& context) {
+  std::map<std::string, Value> options;
+  for (const sql::NamedExpr& option : statement.options) {
+    if (options.emplace(option.name, context.evaluate(*option.expr)).second) continue;
+    throw Error(ErrorCode::kBinder, fmt::format("the option {} is given twice", option.name), option.expr->offset);
+  }
+  return options;
+}
+
+/// The value of a text reader's option `columns` that reads the fields as the table has them.
+Value describe_columns(const StoredTable& table, const sql::Copy& statement) {
+  std::vector<Field> fields;
+  for (const size_t field : table.fields_named(statement.columns, statement.table.offset))
+    fields.push_back(table.rows->fields()[field]);
+  if (fields.empty()) fields = table.rows->fields();
+  std::vector<Value> type_names;
+  for (Field& field : fields)
+    type_names.push_back(Value::varchar(std::exchange(field.type, TypeId::kVarchar).to_string()));
+  return Value::nested(Type::structure(std::move(fields)), std::move(type_names));
+}
+
+}  // namespace
+
+uint64_t copy_to_files(const sql::Copy& statement, StatementContext& context) {
+  const BoundQuery query = context.bind(*statement.query);
+  std::vector<Field> fields;
+  for (const std::string& name : unique_names(query.names))
+    fields.push_back({name, query.plan->output[fields.size()].type});
+  const ConnectionState& connection = context.connection();
+  WritePlan plan = plan_write(path_of(statement, context), std::move(fields), options_of(statement, context),
+                              connection.settings.time_zone.offset_function());
+  const std::shared_ptr<Scheduler> scheduler = connection.engine->scheduler();
+  const MemoryPoolPtr pool = connection.engine->pool->add_child("COPY");
+  // Ahead of the query's drivers, which would only pile up more rows.
+  const auto submit = [&](std::function<void()> job) { scheduler->submit(std::move(job), Priority::kHigh); };
+  TableWriter writer(std::move(plan), submit, scheduler->num_workers(), *pool);
+  uint64_t num_rows = 0;
+  context.run(query.plan, [&](const Batch& batch) {
+    writer.write(batch);
+    num_rows += batch.size;
+  });
+  writer.commit();
+  return num_rows;
+}
+
+uint64_t write(const sql::Copy& statement, StatementContext& context) {
+  const std::string path = path_of(statement, context);
+  TableFunctionArgs args{
+      {Value::varchar(path)}, options_of(statement, context), context.factory().options(), [](const std::string& name) {
+        return bind_type(sql::parse_type(name));
+      }};
+  const std::string format = copy_format(path, args.named);
+  args.named.erase("format");
+  args.named.emplace("hive_partitioning", Value::boolean(false));
+  if (format != "parquet")
+    args.named["columns"] =
+        describe_columns(context.require(EntryKind::kTable, statement.table).entry->table, statement);
+  const TableSourcePtr source = context.connection().engine->file_functions.at("read_" + format)(args);
+  return write(sql::Insert{.table = statement.table,
+                           .columns = statement.columns,
+                           .query = sql::select_all_from(context.refer_to(source, "file"))},
+               context);
+}
+
+}  // namespace quern

@@ -1,0 +1,118 @@
+"""COPY: what Quern writes, others read back, and a failed write changes nothing."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pyarrow.parquet as pq
+import pytest
+
+COLUMNS = """i, i % 3 = 0 AS b, (i % 200 - 100)::TINYINT AS t, (i % 7 * 9000)::USMALLINT AS us, (i * 800000)::UINTEGER AS u,
+    18446744073709551615::UBIGINT - i::UBIGINT AS ub, nullif(i // 100, 3)::INTEGER AS runs, (i / 7)::FLOAT AS f,
+    CASE i % 4 WHEN 0 THEN 'nan'::DOUBLE WHEN 1 THEN '-0.0'::DOUBLE ELSE i / 3 END AS d, (i - 99.5)::DECIMAL(9, 2) AS dec,
+    (-i * 10000000000000000000)::DECIMAL(38, 3) AS wide, DATE '1960-01-01' + i::INTEGER AS day,
+    TIMESTAMP '2024-01-01' + to_microseconds(i) AS ts, TIME '00:00:00' + to_seconds(i) AS clock,
+    CASE WHEN i % 5 > 0 THEN repeat('é,"' || chr(10), i % 6) END AS few, 'unique text number ' || i AS many"""
+NESTED = """CASE WHEN i % 4 > 0 THEN list_transform(range(i % 3), lambda x: nullif(x + i, 7)) END AS l,
+    CASE WHEN i % 5 > 0 THEN {'a': nullif(i % 3, 0), 'b': [[i], NULL, []]} END AS s,
+    CASE WHEN i % 6 > 0 THEN map(['k', 'j' || i], [i, NULL]) END AS m, ('\\xFF' || i)::BLOB AS blob,
+    to_days(i::INTEGER) AS gap, md5(i::VARCHAR)::UUID AS id, TIMESTAMPTZ '2024-01-01 00:00:00+02' AS instant"""
+
+
+def names_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
+
+
+@pytest.mark.parametrize("codec", ["snappy", "zstd", "gzip", "lz4", "none"])
+def test_parquet_round_trip(quern, duck, codec):
+    query = f"SELECT {COLUMNS}, {NESTED} FROM range(5000) r(i)"
+    quern.csv(f"SET threads = 4; COPY ({query}) TO 'a.parquet' (COMPRESSION {codec}, ROW_GROUP_SIZE 3000)")
+    expected = duck.rows(query)
+    assert duck.rows("FROM 'a.parquet'") == expected
+    assert quern.rows("SET TimeZone = 'UTC'; FROM 'a.parquet'") == expected
+    table = pq.read_table(quern.folder / "a.parquet", columns=["i", "few", "l", "s", "m"])
+    assert table.to_pylist() == duck.connection.sql(f"SELECT i, few, l, s, m FROM ({query})").to_arrow_table().to_pylist()
+
+
+def test_parquet_statistics(quern):
+    quern.csv(f"COPY (SELECT {COLUMNS} FROM range(5000) r(i)) TO 'a.parquet'")
+    group = pq.read_metadata(quern.folder / "a.parquet").row_group(0)
+    statistics = {group.column(i).path_in_schema: group.column(i).statistics for i in range(group.num_columns)}
+    assert (statistics["u"].min, statistics["u"].max) == (0, 4999 * 800000)
+    assert (statistics["t"].min, statistics["runs"].null_count) == (-100, 100)
+    assert not statistics["d"].has_min_max
+
+
+def test_parquet_changes_no_value(quern):
+    quern.csv("COPY (SELECT sum(9223372036854775807) AS s FROM range(3)) TO 'a.parquet'")
+    assert quern.rows("FROM 'a.parquet'") == [("27670116110564327421",)]
+    assert '"gap"' in quern.error("COPY (SELECT INTERVAL 1 MICROSECOND AS gap) TO 'a.parquet'")
+
+
+@pytest.mark.parametrize("target", ["'a.csv'", "'a.tsv.gz'", "'a.csv.zst'", "'a.jsonl.gz'", "'a.json'", "'a.parquet'"])
+def test_a_table_comes_back(quern, target):
+    created = f"CREATE TABLE t AS SELECT {COLUMNS} FROM range(5000) r(i);"
+    copied = f"{created} COPY t TO {target}; DELETE FROM t; COPY t FROM {target};"
+    assert quern.rows(f"{copied} FROM t") == quern.rows(f"{created} FROM t")
+
+
+def test_text_options(quern):
+    rows = "(FROM (VALUES (1, 'NA'), (2, NULL)) v(a, b))"
+    assert quern.csv(f"COPY {rows} TO '/dev/stdout' (HEADER false, DELIMITER ';', NULL 'NA')") == '1;"NA"\n2;NA\n'
+    assert quern.csv(f"COPY {rows} TO '/dev/stdout' (FORMAT json, ARRAY)") == '[\n{"a":1,"b":"NA"},\n{"a":2,"b":null}\n]\n'
+    assert "compression" in quern.error(f"COPY {rows} TO 'a.csv' (COMPRESION gzip)")
+
+
+def test_no_rows_give_a_file_with_columns(quern, duck):
+    quern.csv("COPY (SELECT 1 AS a WHERE false) TO 'new/folder/a.parquet'")
+    assert duck.rows("SELECT count(a) FROM 'new/folder/a.parquet'") == [("0",)]
+
+
+def test_partition_values_stay_text(quern):
+    values = [("../../x",), ("007",), ("NULL",), ("a=b/c %41 é",), (None,)]
+    rows = ", ".join(f"(1, {'NULL' if value is None else repr(value)})" for (value,) in values)
+    quern.csv(f"COPY (FROM (VALUES {rows}) v(n, p)) TO 'out' (FORMAT parquet, PARTITION_BY (p))")
+    assert len(os.listdir(quern.folder / "out")) == len(values)
+    assert quern.rows("SELECT p FROM 'out/*/*.parquet' ORDER BY p") == values
+
+
+def test_overwrite_and_append_touch_only_their_partitions(quern):
+    def copy(rows, mode):
+        return f"COPY (SELECT i, i % 3 AS p FROM {rows} r(i)) TO 'out' (FORMAT csv, PARTITION_BY p{mode});"
+
+    quern.csv(copy("range(6)", ""))
+    assert "not empty" in quern.error(copy("range(6)", ""))
+    read = "SELECT list(i ORDER BY i) FROM 'out/*/*.csv';"
+    assert quern.rows(copy("range(9, 10)", ", APPEND") + read) == [("[0, 1, 2, 3, 4, 5, 9]",)]
+    assert quern.rows(copy("range(12, 13)", ", OVERWRITE") + read) == [("[1, 2, 4, 5, 12]",)]
+
+
+def test_file_size(quern):
+    quern.csv("COPY (FROM range(20000)) TO 'out' (FORMAT parquet, ROW_GROUP_SIZE 2048, FILE_SIZE_BYTES '20kB')")
+    assert len(names_in(quern.folder / "out")) > 2
+    assert quern.rows("SELECT count(DISTINCT range) FROM 'out/*.parquet'") == [("20000",)]
+
+
+@pytest.mark.parametrize("target", ["'out/a.csv'", "'out' (PARTITION_BY p, OVERWRITE)"])
+def test_a_failed_write_leaves_the_old_data(quern, target):
+    quern.csv(f"COPY (SELECT 1 AS i, 0 AS p) TO {target}")
+    before = names_in(quern.folder)
+    failing = "SELECT (i // 4000)::TINYINT AS i, 0 AS p FROM range(600000) r(i)"
+    assert "range" in quern.error(f"COPY ({failing}) TO {target}")
+    assert names_in(quern.folder) == before
+    assert quern.rows("FROM 'out/**/*.csv'") == [("1", "0")]
+
+
+def test_a_full_disk_is_an_error(quern):
+    assert "No space left" in quern.error("COPY (FROM range(9)) TO '/dev/full'")
+
+
+def test_a_kill_leaves_nothing_that_a_glob_reads(quern):
+    quern.csv("COPY (SELECT 1 AS i) TO 'a.csv'")
+    with subprocess.Popen([quern.program, "-c", "COPY (FROM range(200000000)) TO 'a.csv'"], cwd=quern.folder) as writer:
+        while len(names_in(quern.folder)) < 2 and writer.poll() is None:
+            time.sleep(0.005)
+        writer.send_signal(signal.SIGKILL)
+    assert [name for name in names_in(quern.folder) if name.endswith(".csv")] == ["a.csv"]
+    assert quern.rows("FROM 'a.csv'") == [("1",)]
