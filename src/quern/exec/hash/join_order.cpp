@@ -175,15 +175,16 @@ void JoinOrder::search(const JoinBound& bound, const uint64_t* codes, std::span<
       sizes[i] = lanes[i].end - firsts[i];
     }
     for (uint32_t longest = *std::max_element(sizes, sizes + kLanes); longest > 1; longest -= longest / 2) {
+      uint64_t middles[kLanes];
+      for (size_t i = 0; i < kLanes; ++i) middles[i] = sorted[firsts[i] + sizes[i] / 2];
       for (size_t i = 0; i < kLanes; ++i) {
-        const uint32_t half = sizes[i] / 2;
-        firsts[i] += half & (0U - static_cast<uint32_t>(sorted[firsts[i] + half] < limits[i]));
-        sizes[i] -= half;
-        __builtin_prefetch(sorted + firsts[i] + sizes[i] / 2);
+        firsts[i] += middles[i] < limits[i] ? sizes[i] / 2 : 0;
+        sizes[i] -= sizes[i] / 2;
       }
     }
     for (size_t i = 0; i < lanes.size(); ++i) {
-      (bound.is_upper() ? lanes[i].end : lanes[i].begin) = firsts[i] + (sizes[i] > 0 && sorted[firsts[i]] < limits[i]);
+      (bound.is_upper() ? lanes[i].end : lanes[i].begin) =
+          firsts[i] + ((sizes[i] > 0) & (sorted[firsts[i]] < limits[i]));
     }
   }
 }

@@ -12,21 +12,28 @@ constexpr size_t kMinRowsToOrder = 16;
 /// Each owner reads the group of every row, so more of them gain little.
 constexpr size_t kMaxOwners = 8;
 
-/// Calls visit(row, group), in order, for the rows whose groups fall to `owner`. No two owners share a group, so they
-/// need no atomics, however skewed the keys are.
+/// Calls visit(rows, groups), a few at a time and in order, for the rows whose groups fall to `owner`. No two owners
+/// share a group, so they need no atomics, however skewed the keys are.
 template <typename Visit>
 void for_each_owned(Rows group_of_row, size_t num_groups, size_t owner, size_t num_owners, Visit visit) {
+  constexpr size_t kStep = 256;
   const size_t first = num_groups * owner / num_owners;
   const size_t num_owned = num_groups * (owner + 1) / num_owners - first;
-  uint32_t owned[JoinSteps::kChunkRows];
-  for (size_t base = 0; base < group_of_row.size(); base += std::size(owned)) {
+  uint32_t rows[kStep];
+  uint32_t groups[kStep];
+  for (size_t base = 0; base < group_of_row.size(); base += kStep) {
     size_t count = 0;
-    for (size_t row = base, end = std::min(base + std::size(owned), group_of_row.size()); row < end; ++row) {
-      owned[count] = static_cast<uint32_t>(row);
+    for (size_t row = base, end = std::min(base + kStep, group_of_row.size()); row < end; ++row) {
+      rows[count] = static_cast<uint32_t>(row);
+      groups[count] = group_of_row[row];
       count += group_of_row[row] - first < num_owned;
     }
-    for (size_t i = 0; i < count; ++i) visit(owned[i], group_of_row[owned[i]]);
+    visit(Rows(rows, count), std::span(groups, count));
   }
+}
+
+void prefetch_to_write(const uint32_t* array, Rows places) {
+  for (const uint32_t place : places) __builtin_prefetch(array + place, 1);
 }
 
 }  // namespace
@@ -94,15 +101,22 @@ void JoinTable::list_groups(size_t num_rows, size_t num_groups, JoinSteps& steps
   members_.resize(index_->num_rows());
   steps.for_each_job(num_owners, [=, this](size_t owner, MemoryPool&) {
     uint32_t* counts = starts_.data() + 2;
-    for_each_owned(group_of_row_, num_groups, owner, num_owners,
-                   [counts](uint32_t, uint32_t group) { ++counts[group]; });
+    for_each_owned(group_of_row_, num_groups, owner, num_owners, [counts](Rows, Rows groups) {
+      prefetch_to_write(counts, groups);
+      for (const uint32_t group : groups) ++counts[group];
+    });
   });
   steps.then([this](MemoryPool&) { std::partial_sum(starts_.begin(), starts_.end(), starts_.begin()); });
   steps.for_each_job(num_owners, [=, this](size_t owner, MemoryPool&) {
     uint32_t* ends = starts_.data() + 1;
     uint32_t* members = members_.data();
     for_each_owned(group_of_row_, num_groups, owner, num_owners,
-                   [ends, members](uint32_t row, uint32_t group) { members[ends[group]++] = row; });
+                   [ends, members](Rows rows, std::span<uint32_t> places) {
+                     prefetch_to_write(ends, places);
+                     for (uint32_t& group : places) group = ends[group]++;
+                     prefetch_to_write(members, places);
+                     for (size_t i = 0; i < rows.size(); ++i) members[places[i]] = rows[i];
+                   });
   });
   steps.then([this](MemoryPool&) { group_of_row_.release(); });
 }

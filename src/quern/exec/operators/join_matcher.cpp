@@ -5,6 +5,9 @@
 namespace quern {
 namespace {
 
+constexpr size_t kShortRun =
+    8;  // Of pairs: written whole, into a Buffer's padding if need be, to save a loop's branches.
+
 ColumnSet columns_tested(const MatchRule& rule) {
   ColumnSet columns;
   if (rule.residual) collect_columns(*rule.residual, columns);
@@ -118,20 +121,26 @@ void JoinMatcher::start_groups(const JoinPairs& groups) {
   const uint32_t* starts = table_.starts();
   candidates_.resize(groups.size);
   Candidates* out = candidates_.data();
-  for (size_t i = 0; i < groups.size; ++i) {
-    const uint32_t group = groups.build.as<uint32_t>()[i];
-    *out = {groups.probe.as<uint32_t>()[i], starts[group], starts[group + 1]};
-    out += out->begin != out->end;
+  const Rows found(groups.build.as<uint32_t>(), groups.size);
+  const uint32_t* rows = groups.probe.as<uint32_t>();
+  for (size_t i = 0; i < found.size(); ++i) out[i] = {rows[i], starts[found[i]], starts[found[i] + 1]};
+  for (const Candidates group : candidates_) {
+    *out = group;
+    out += group.begin != group.end;
   }
   candidates_.resize(out - candidates_.data());
   cursor_ = 0;
   num_unfinished_ = 0;
   quota_ = rule_.goal == MatchGoal::kProbeRows ? 1 : batch_size_;
   if (bounds_ && !candidates_.empty()) narrow_candidates();
+  const uint32_t* members = table_.members();
+  for (const Candidates& some : candidates_) {
+    __builtin_prefetch(members + some.begin);
+    __builtin_prefetch(members + some.begin + kShortRun - 1);
+  }
   if (rule_.goal != MatchGoal::kBuildRows || residual_) return;
 
   // A group is flagged whole, so its first row tells whether that has been seen to.
-  const uint32_t* members = table_.members();
   for (const Candidates& group : candidates_) {
     if (build_.is_flagged(members[group.begin])) continue;
     for (size_t place = group.begin; place < group.end; ++place) build_.set_flag(members[place]);
@@ -169,8 +178,6 @@ JoinPairs JoinMatcher::next() {
 /// Sweeps over the candidates. If a probe row needs only one match, each sweep gives the rows that still have none a
 /// larger quota; otherwise there is one sweep.
 JoinPairs JoinMatcher::expand() {
-  constexpr size_t kShortRun = 8;  // Written whole, into a Buffer's padding if need be, to save a loop's branches.
-  constexpr size_t kAhead = 32;
   const bool needs_one = rule_.goal == MatchGoal::kProbeRows;
   const size_t capacity = order_spec().nearest_only ? probe_->size : batch_size_;
   JoinPairs pairs = allocate_pairs(capacity, pool_);
@@ -180,7 +187,6 @@ JoinPairs JoinMatcher::expand() {
   size_t size = 0;
   size_t cursor = cursor_;
   while (size < capacity && cursor < candidates_.size()) {
-    __builtin_prefetch(members + candidates_[std::min(cursor + kAhead, candidates_.size() - 1)].begin);
     Candidates some = candidates_[cursor];
     if (needs_one && has_match_[some.probe_row] != 0) {
       ++cursor;
