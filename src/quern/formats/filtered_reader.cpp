@@ -14,6 +14,13 @@ constexpr size_t kStridesPerReordering = 8;
 /// SIMD decodes a whole stride in about the time that it takes to pick this share of its rows one by one.
 constexpr size_t kDenseOneIn = 8;
 
+VectorPtr with_bounds(VectorPtr vector) {
+  if (!vector->is_flat() || !vector->type().is_stored_as_integer() || vector->bounds()) return vector;
+  const MutableVectorPtr measured = vector->share_as(vector->type());
+  measured->set_bounds(measure_bounds(vector));
+  return measured;
+}
+
 }  // namespace
 
 FilteredReader::FilteredReader(const ScanRequest& request, const ScanFilters& filters, ReaderOf reader_of,
@@ -124,7 +131,7 @@ Batch FilteredReader::deliver() {
       candidates_.columns[column] = select_rows(candidates_.columns[column], live_.data(), num_live_, pool_);
     }
     look_up_numbers(column);
-    batch.columns.push_back(std::move(candidates_.columns[column]));
+    batch.columns.push_back(with_bounds(std::move(candidates_.columns[column])));
   }
   return batch;
 }

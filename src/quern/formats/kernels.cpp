@@ -95,6 +95,12 @@ void test_codes_kernel(const uint32_t* codes, size_t count, const uint64_t* tabl
   };
   if (with_small_table<uint32_t>(table, ceil_div<size_t>(table_size, 32), test_with)) return;
   test_with([&](Codes index) HWY_ATTR {
+    // Dictionaries list values as they first occur, so the codes of clustered keys lie close together.
+    const uint32_t first = hn::GetLane(index);
+    const Codes from_first = hn::Sub(index, hn::Set(d, first));
+    if (hn::AllTrue(d, hn::Lt(from_first, hn::Set(d, static_cast<uint32_t>(hn::Lanes(d)))))) {
+      return look_up<1>(d, reinterpret_cast<const uint32_t*>(table) + first, from_first);
+    }
     return hn::GatherIndex(d, reinterpret_cast<const uint32_t*>(table), hn::BitCast(signed_d, index));
   });
 }

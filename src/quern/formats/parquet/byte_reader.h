@@ -31,8 +31,12 @@ class ByteReader {
   /// Bytes that follow their number as four bytes.
   Bytes take_prefixed() { return take(load_unaligned<uint32_t>(take(sizeof(uint32_t)).data())); }
 
-  uint64_t varint() {
+  [[gnu::always_inline]] uint64_t varint() {
+    if (next_ != end_ && *next_ < 0x80) [[likely]] {
+      return *next_++;
+    }
     uint64_t value = 0;
+#pragma GCC unroll 1
     for (int shift = 0; shift < 64; shift += 7) {
       const uint64_t part = byte();
       value |= (part & 0x7f) << shift;

@@ -105,7 +105,11 @@ void ValueDecoder::load_dictionary() {
   }
   dictionary_size_ = header.num_values;
   open_plain(to_plain(pages_.load(header).values, PageEncoding::kPlain, leaf_, dictionary_size_, context_.pool));
-  dictionary_ = read_plain(dictionary_size_, std::nullopt);
+  const MutableVectorPtr entries = read_plain(dictionary_size_, std::nullopt);
+  // For a large dictionary it is cheaper to measure the rows that pass the filters.
+  constexpr size_t kMaxMeasured = 16'384;
+  if (leaf_.type.is_stored_as_integer() && dictionary_size_ <= kMaxMeasured) entries->set_bounds(measure_bounds(entries));
+  dictionary_ = entries;
   page_ = {};
 }
 
@@ -137,7 +141,6 @@ VectorPtr ValueDecoder::read_codes(size_t count, const std::optional<Picks>& pic
 MutableVectorPtr ValueDecoder::read_plain(size_t count, const std::optional<Picks>& picks) {
   const uint8_t* begin = plain_.rest().data();
   MutableVectorPtr vector = leaf_.width == 0 ? read_byte_arrays(count, picks) : read_fixed(count, picks);
-  if (leaf_.type.is_stored_as_integer()) vector->set_bounds(measure_bounds(vector));
   if (leaf_.type.storage() != Storage::kString) return vector;
   vector->keep_alive(page_);
   if (leaf_.type == TypeId::kBlob) return vector;

@@ -1,7 +1,7 @@
 // formats/parquet/value_decoder.h: decodes the values of a column chunk's data pages, which leave out NULLs.
 //
 // Pages with a dictionary give dictionary vectors, of any type, over one base for the chunk. Others give flat vectors.
-// Both carry measured bounds and ASCII flags.
+// Text has its ASCII flag, and small dictionaries have bounds.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// Decodes in two steps that alternate. SIMD code parses 64-byte windows of input into moves; then a loop of four
-// instructions carries out each move. Parsing needs permutes across 64 bytes, which only AVX-512 VBMI has and Highway
+// Decodes in rounds. SIMD code finds the elements in 64-byte windows of input and turns them into moves; then a short
+// loop carries out each move. Parsing needs permutes across 64 bytes, which only AVX-512 VBMI has and Highway
 // does not offer, so this file uses intrinsics.
 #include "quern/io/snappy.h"
 #include "quern/io/snappy/decoders.h"
@@ -230,11 +230,42 @@ bool run_moves(const Moves& moves, uint8_t* output) {
   return true;
 }
 
+/// Row offset - 1, read from byte `length` on, is the permute that appends a copy to the last 64 bytes of output.
+/// The last row appends the start of a second vector instead.
+constexpr auto kAppendPermutes = [] {
+  std::array<std::array<uint8_t, 2 * kWindow>, kWindow + 1> rows{};
+  for (size_t offset = 1; offset <= rows.size(); ++offset) {
+    for (size_t i = 0; i < 2 * kWindow; ++i) {
+      const bool repeats = i >= kWindow && offset <= kWindow;
+      rows[offset - 1][i] = static_cast<uint8_t>(repeats ? kWindow - offset + (i - kWindow) % offset : i);
+    }
+  }
+  return rows;
+}();
+
+/// Keeps the last 64 bytes of output in a register, so that no move branches or waits for a store, whatever its length
+/// and offset. Requires that much output before the first move. `idle` is memory that is not being written.
+[[QUERN_VBMI]] bool run_moves_in_register(const Moves& moves, uint8_t* output, const uint8_t* idle) {
+  __m512i recent = _mm512_loadu_si512(output + moves.to[0] - kWindow);
+  for (size_t i = 0, count = moves.count; i < count; ++i) {
+    const auto offset = static_cast<uint32_t>(moves.to[i] - moves.from[i]);
+    if (offset == 0) return false;
+    const uint32_t row = std::min<uint32_t>(offset - 1, kWindow);
+    const uint8_t* from = output + moves.from[i];
+    asm("" : "+r"(from));  // With both at hand the compiler selects one; a branch would mispredict.
+    const __m512i source = _mm512_loadu_si512(row < kWindow ? idle : from);
+    const __m512i permute = _mm512_loadu_si512(&kAppendPermutes[row][moves.to[i + 1] - moves.to[i]]);
+    recent = _mm512_permutex2var_epi8(recent, permute, source);
+    _mm512_storeu_si512(output + moves.to[i + 1] - kWindow, recent);
+  }
+  return true;
+}
+
 }  // namespace
 
 bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> output) {
   constexpr size_t kMaxOutput = size_t{1} << 30;  // Positions must fit signed 32-bit lanes.
-  constexpr size_t kWorthHandingOver = size_t{1} << 17;
+  constexpr size_t kHardOneIn = 12;
   if (!__builtin_cpu_supports("avx512vbmi") || !__builtin_cpu_supports("avx512vbmi2")) return false;
   if (output.size() > kMaxOutput) return false;
   Lane lane{elements.data(), elements.data() + elements.size(), 0, 0, output.size()};
@@ -245,13 +276,13 @@ bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> out
       if (!step_carefully(lane, output.data())) return false;
       continue;
     }
-    const bool is_first = lane.out == 0;
+    const bool has_history = lane.out >= kWindow;
     const size_t num_windows = std::min(kWindowsPerRound, (lane.in_end - lane.in) / kWindow - 1);
-    lane.in += find_tokens(lane.in, num_windows, output.data() + output.size() + kMaxCopy, tokens);
+    uint8_t* staging = output.data() + output.size() + kMaxCopy;
+    lane.in += find_tokens(lane.in, num_windows, staging, tokens);
     if (!plan_moves(tokens, lane, moves)) return false;
-    // Where many copies overlap themselves, each waits for the one before, and only lanes help.
-    if (is_first && output.size() > kWorthHandingOver && moves.num_hard > kMaxMoves / 8) return false;
-    if (!run_moves(moves, output.data())) return false;
+    const bool is_hard = has_history && moves.num_hard * kHardOneIn > moves.count;
+    if (!(is_hard ? run_moves_in_register(moves, output.data(), staging) : run_moves(moves, output.data()))) return false;
   }
   return finish_carefully(lane, output.data());
 }
