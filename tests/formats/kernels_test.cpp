@@ -41,7 +41,10 @@ TEST(Kernels, TestCodes) {
     const size_t count = random() % 300;
     const size_t table_size = 1 + random() % (size_t{1} << random() % 15);
     const auto table = noise<uint64_t>(random, bits::num_words(table_size));
-    const auto codes = make_codes(random, count, table_size);
+    auto codes = make_codes(random, count, table_size);
+    if (random() % 2 == 0) {  // Clustered.
+      for (size_t i = 1; i < count; ++i) codes[i] = (codes[i - 1] + random() % 4) % table_size;
+    }
     auto passed = noise<uint64_t>(random, bits::num_words(count));
     auto differs = passed;
     kernels::test_codes(codes.data(), count, table.data(), table_size, passed.data());

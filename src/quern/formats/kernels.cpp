@@ -83,26 +83,43 @@ HWY_INLINE bool with_small_table(const void* table, size_t size, const Use& use)
   return true;
 }
 
+HWY_INLINE auto test_bits(Codes words, Codes codes) {
+  const Tag<uint32_t> d;
+  return hn::TestBit(hn::Shr(words, hn::And(codes, hn::Set(d, 31))), hn::Set(d, 1));
+}
+
+/// Dictionaries list values as they first occur, so the codes of clustered keys lie close together, and one load from
+/// the table serves 64 of them. Returns false if they do not.
+HWY_INLINE bool test_clustered(const uint32_t* codes, const uint64_t* table, uint64_t* passed) {
+  const Tag<uint32_t> d;
+  const uint32_t first = codes[0] / 32;
+  auto spread = hn::Zero(d);
+  test_each(codes, 64, passed, [&](Codes some) HWY_ATTR {
+    const Codes index = hn::Sub(hn::ShiftRight<5>(some), hn::Set(d, first));
+    spread = hn::Or(spread, index);
+    return test_bits(look_up<1>(d, reinterpret_cast<const uint32_t*>(table) + first, index), some);
+  });
+  return hn::AllTrue(d, hn::Lt(spread, hn::Set(d, static_cast<uint32_t>(hn::Lanes(d)))));
+}
+
 void test_codes_kernel(const uint32_t* codes, size_t count, const uint64_t* table, size_t table_size,
                        uint64_t* passed) {
-  const Tag<uint32_t> d;
-  const hn::RebindToSigned<decltype(d)> signed_d;
-  const auto test_with = [&](const auto& look_up_words) HWY_ATTR {
-    test_each(codes, count, passed, [&](Codes some) HWY_ATTR {
-      const Codes words = look_up_words(hn::ShiftRight<5>(some));
-      return hn::TestBit(hn::Shr(words, hn::And(some, hn::Set(d, 31))), hn::Set(d, 1));
-    });
-  };
-  if (with_small_table<uint32_t>(table, ceil_div<size_t>(table_size, 32), test_with)) return;
-  test_with([&](Codes index) HWY_ATTR {
-    // Dictionaries list values as they first occur, so the codes of clustered keys lie close together.
-    const uint32_t first = hn::GetLane(index);
-    const Codes from_first = hn::Sub(index, hn::Set(d, first));
-    if (hn::AllTrue(d, hn::Lt(from_first, hn::Set(d, static_cast<uint32_t>(hn::Lanes(d)))))) {
-      return look_up<1>(d, reinterpret_cast<const uint32_t*>(table) + first, from_first);
+  const bool is_done =
+      with_small_table<uint32_t>(table, ceil_div<size_t>(table_size, 32), [&](const auto& look_up_words) HWY_ATTR {
+        test_each(codes, count, passed,
+                  [&](Codes some) HWY_ATTR { return test_bits(look_up_words(hn::ShiftRight<5>(some)), some); });
+      });
+  if (is_done) return;
+  for (size_t base = 0; base < count; base += 64) {
+    if (base + 64 <= count && test_clustered(codes + base, table, passed + base / 64)) continue;
+    uint64_t word = 0;
+#pragma GCC unroll 8
+    for (size_t i = std::min(count, base + 64); i-- > base;) {
+      word = word * 2 + (bits::test(table, codes[i]) ? 1 : 0);
+      asm("" : "+r"(word));  // Keeps the loop scalar, which is faster than a gather instruction.
     }
-    return hn::GatherIndex(d, reinterpret_cast<const uint32_t*>(table), hn::BitCast(signed_d, index));
-  });
+    passed[base / 64] = word;
+  }
 }
 
 void find_other_codes_kernel(const uint32_t* codes, size_t count, uint32_t code, uint64_t* differs) {

@@ -13,7 +13,7 @@
 namespace quern::snappy {
 
 /// Bytes after the output that the decoder uses as scratch.
-inline constexpr size_t kOutputSlack = 2304;
+inline constexpr size_t kOutputSlack = 4416;
 
 /// Returns false unless `input` is a valid stream of exactly output.size() bytes.
 [[nodiscard]] bool decompress(std::span<const uint8_t> input, std::span<uint8_t> output);

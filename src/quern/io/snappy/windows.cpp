@@ -2,7 +2,7 @@
 // loop carries out each move. Parsing needs permutes across 64 bytes, which only AVX-512 VBMI has and Highway
 // does not offer, so this file uses intrinsics.
 #include "quern/io/snappy.h"
-#include "quern/io/snappy/decoders.h"
+#include "quern/io/snappy/moves.h"
 
 #ifdef __x86_64__
 
@@ -12,17 +12,11 @@
 #include <array>
 #include <bit>
 
-#define QUERN_VBMI gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")
-
 namespace quern::snappy {
 namespace {
 
-constexpr size_t kWindow = 64;
-constexpr size_t kWindowElements = 32;
-constexpr size_t kWindowsPerRound = 32;
-constexpr size_t kMaxMoves = kWindowsPerRound * kWindowElements;
 constexpr size_t kStagingSize = (kWindowsPerRound + 2) * kWindow;
-static_assert(kMaxCopy + kStagingSize <= kOutputSlack);
+static_assert(kMaxCopy + 2 * kStagingSize <= kOutputSlack);
 
 template <typename Lane, typename Make>
 constexpr std::array<Lane, kWindow / sizeof(Lane)> make_lanes(Make make) {
@@ -41,16 +35,6 @@ struct Tokens {
   alignas(kWindow) std::array<uint16_t, kMaxMoves + kWindowElements> tags;  ///< In both bytes.
   /// The two bytes after a copy's tag; for a literal, the distance from its bytes to the end of the staging area.
   alignas(kWindow) std::array<uint16_t, kMaxMoves + kWindowElements> operands;
-};
-
-/// The same as moves. Positions count from the start of the output; literals are staged in its slack.
-struct Moves {
-  size_t count = 0;
-  size_t num_hard = 0;
-  alignas(kWindow) std::array<int32_t, kMaxMoves + kWindowElements> from;
-  alignas(kWindow) std::array<int32_t, kMaxMoves + kWindowElements> to;
-  /// The moves that are longer than kShort or overlap themselves, rising.
-  std::array<uint16_t, kMaxMoves + kWindowElements> hard;
 };
 
 /// Up to 32 elements, one in each 16-bit lane.
@@ -97,7 +81,9 @@ struct Elements {
 
 /// Reads whole windows, and copies them to `staging`, until an element of a rare kind comes. Returns the bytes
 /// consumed.
-[[QUERN_VBMI]] size_t find_tokens(const uint8_t* in, size_t num_windows, uint8_t* staging, Tokens& tokens) {
+[[QUERN_VBMI]] size_t find_tokens(const uint8_t* in, size_t num_windows, uint8_t* staging, Tokens& tokens,
+                                  Backlog& shared_backlog) {
+  Backlog backlog = shared_backlog;  // A copy can stay in registers.
   size_t count = 0;
   size_t consumed = 0;
   __m512i entry = _mm512_setzero_si512();
@@ -115,6 +101,7 @@ struct Elements {
                         _mm512_mask_sub_epi16(trailers, _mm512_testn_epi16_mask(tags, words_of(3)), distance,
                                               _mm512_srli_epi16(starts, 8)));
     count += std::popcount(_mm512_cmpneq_epu16_mask(starts, entry));
+    backlog.run_some<10>();
     const size_t end = first_int(entry) & 0xff;
     consumed = begin + end;
     if (end < kWindow) break;
@@ -122,6 +109,7 @@ struct Elements {
     distance = _mm512_sub_epi16(distance, words_of(kWindow));
     window = next_window;
   }
+  shared_backlog = backlog;
   tokens.count = count;
   return consumed;
 }
@@ -171,8 +159,10 @@ struct Elements {
 }
 
 /// Advances the lane's output. Returns false if a move would leave it.
-[[QUERN_VBMI]] bool plan_moves(const Tokens& tokens, Lane& lane, Moves& moves) {
-  const __m512i staging_end = ints_of(lane.out_end + kMaxCopy + kStagingSize);
+[[QUERN_VBMI]] bool plan_moves(const Tokens& tokens, size_t staging, Lane& lane, Moves& moves,
+                               Backlog& shared_backlog) {
+  Backlog backlog = shared_backlog;
+  const __m512i staging_end = ints_of(staging + kStagingSize);
   __m512i out = ints_of(lane.out);
   __m512i any_from = _mm512_setzero_si512();
   size_t num_hard = 0;
@@ -199,7 +189,9 @@ struct Elements {
     _mm512_store_si512(&moves.from[first + kWindowElements / 2], from_upper);
     _mm512_store_si512(&moves.to[first], to_lower);
     _mm512_store_si512(&moves.to[first + kWindowElements / 2], to_upper);
+    backlog.run_some<20>();
   }
+  shared_backlog = backlog;
   lane.out = first_int(out);
   moves.count = tokens.count;
   moves.num_hard = num_hard;
@@ -207,84 +199,28 @@ struct Elements {
   return lane.out <= lane.out_end && _mm512_cmplt_epi32_mask(any_from, _mm512_setzero_si512()) == 0;
 }
 
-void run_short_moves(const Moves& moves, size_t begin, size_t end, uint8_t* output) {
-#pragma GCC unroll 8
-  for (size_t i = begin; i < end; ++i) move_bytes<kShort>(output + moves.to[i], output + moves.from[i]);
-}
-
-bool run_moves(const Moves& moves, uint8_t* output) {
-  size_t next = 0;
-  for (const size_t hard : std::span(moves.hard).first(moves.num_hard)) {
-    run_short_moves(moves, next, hard, output);
-    next = hard + 1;
-    const int32_t from = moves.from[hard];
-    const int32_t to = moves.to[hard];
-    if (from == to) return false;
-    if (static_cast<uint32_t>(to - from) >= kMaxCopy) {  // Staged literals too: they lie ahead.
-      move_bytes<kMaxCopy>(output + to, output + from);
-    } else {
-      copy_long(output + to, to - from, moves.to[next] - to);
-    }
-  }
-  run_short_moves(moves, next, moves.count, output);
-  return true;
-}
-
-/// Row offset - 1, read from byte `length` on, is the permute that appends a copy to the last 64 bytes of output.
-/// The last row appends the start of a second vector instead.
-constexpr auto kAppendPermutes = [] {
-  std::array<std::array<uint8_t, 2 * kWindow>, kWindow + 1> rows{};
-  for (size_t offset = 1; offset <= rows.size(); ++offset) {
-    for (size_t i = 0; i < 2 * kWindow; ++i) {
-      const bool repeats = i >= kWindow && offset <= kWindow;
-      rows[offset - 1][i] = static_cast<uint8_t>(repeats ? kWindow - offset + (i - kWindow) % offset : i);
-    }
-  }
-  return rows;
-}();
-
-/// Keeps the last 64 bytes of output in a register, so that no move branches or waits for a store, whatever its length
-/// and offset. Requires that much output before the first move. `idle` is memory that is not being written.
-[[QUERN_VBMI]] bool run_moves_in_register(const Moves& moves, uint8_t* output, const uint8_t* idle) {
-  __m512i recent = _mm512_loadu_si512(output + moves.to[0] - kWindow);
-  for (size_t i = 0, count = moves.count; i < count; ++i) {
-    const auto offset = static_cast<uint32_t>(moves.to[i] - moves.from[i]);
-    if (offset == 0) return false;
-    const uint32_t row = std::min<uint32_t>(offset - 1, kWindow);
-    const uint8_t* from = output + moves.from[i];
-    asm("" : "+r"(from));  // With both at hand the compiler selects one; a branch would mispredict.
-    const __m512i source = _mm512_loadu_si512(row < kWindow ? idle : from);
-    const __m512i permute = _mm512_loadu_si512(&kAppendPermutes[row][moves.to[i + 1] - moves.to[i]]);
-    recent = _mm512_permutex2var_epi8(recent, permute, source);
-    _mm512_storeu_si512(output + moves.to[i + 1] - kWindow, recent);
-  }
-  return true;
-}
-
 }  // namespace
 
 bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> output) {
   constexpr size_t kMaxOutput = size_t{1} << 30;  // Positions must fit signed 32-bit lanes.
-  constexpr size_t kHardOneIn = 12;
   if (!__builtin_cpu_supports("avx512vbmi") || !__builtin_cpu_supports("avx512vbmi2")) return false;
   if (output.size() > kMaxOutput) return false;
   Lane lane{elements.data(), elements.data() + elements.size(), 0, 0, output.size()};
   Tokens tokens;
-  Moves moves;
-  while (static_cast<size_t>(lane.in_end - lane.in) >= 2 * kWindow) {
+  std::array<Moves, 2> moves;
+  Backlog backlog;
+  for (size_t turn = 0; static_cast<size_t>(lane.in_end - lane.in) >= 2 * kWindow; turn ^= 1) {
     if (header_size(*lane.in) > 1 && (is_literal(*lane.in) || *lane.in % 4 == 3)) {
-      if (!step_carefully(lane, output.data())) return false;
+      if (!backlog.finish(elements.data()) || !step_carefully(lane, output.data())) return false;
       continue;
     }
-    const bool has_history = lane.out >= kWindow;
     const size_t num_windows = std::min(kWindowsPerRound, (lane.in_end - lane.in) / kWindow - 1);
-    uint8_t* staging = output.data() + output.size() + kMaxCopy;
-    lane.in += find_tokens(lane.in, num_windows, staging, tokens);
-    if (!plan_moves(tokens, lane, moves)) return false;
-    const bool is_hard = has_history && moves.num_hard * kHardOneIn > moves.count;
-    if (!(is_hard ? run_moves_in_register(moves, output.data(), staging) : run_moves(moves, output.data()))) return false;
+    const size_t staging = output.size() + kMaxCopy + turn * kStagingSize;
+    lane.in += find_tokens(lane.in, num_windows, output.data() + staging, tokens, backlog);
+    if (!plan_moves(tokens, staging, lane, moves[turn], backlog) || !backlog.finish(elements.data())) return false;
+    backlog = Backlog(moves[turn], output.data());
   }
-  return finish_carefully(lane, output.data());
+  return backlog.finish(elements.data()) && finish_carefully(lane, output.data());
 }
 
 }  // namespace quern::snappy
