@@ -86,14 +86,6 @@ void Lowering::close(Stream stream, const PlanNode& node, std::shared_ptr<SinkFa
   stages_.push_back({.branches = std::move(stream.branches), .sink = {&node, std::move(sink)}});
 }
 
-void Lowering::defer(std::function<void(Lowering&)> lower_more) {
-  stages_.push_back({.lower_more = [&options = options_, subplans = std::make_shared<SharedSubplans>(*subplans_),
-                                    lower_more = std::move(lower_more)](std::vector<Stage>& stages) {
-    Lowering lowering(options, stages, subplans);
-    lower_more(lowering);
-  }});
-}
-
 Schema columns_among(const Schema& schema, const ColumnSet& ids) {
   Schema columns;
   ColumnSet seen;

@@ -60,8 +60,6 @@ class Lowering {
   Stream lower(const PlanNode& node, const Demand& demand);
   /// Ends the stream in a sink. Its pipelines, and then the sink's phases, run after all that were closed before.
   void close(Stream stream, const PlanNode& node, std::shared_ptr<SinkFactory> sink);
-  /// Calls `lower_more` when all that was closed before has run. What it closes runs next.
-  void defer(std::function<void(Lowering&)> lower_more);
 
  private:
   const ExecOptions& options_;

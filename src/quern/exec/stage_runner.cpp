@@ -49,12 +49,7 @@ std::vector<StageRunner::Stepper> StageRunner::next_crew() {
     if (is_stopping()) fail(ErrorCode::kCancelled, "the query was cancelled");
     Stage& stage = stages_.front();
     std::vector<Stepper> crew;
-    if (stage.lower_more) {
-      std::vector<Stage> more;
-      stage.lower_more(more);
-      stages_.pop_front();
-      for (auto next = more.rbegin(); next != more.rend(); ++next) stages_.push_front(std::move(*next));
-    } else if (is_in_pipeline_) {
+    if (is_in_pipeline_) {
       end_pipeline(stage);
     } else if (!stage.branches.empty()) {
       crew = start_pipeline(stage);
@@ -64,7 +59,6 @@ std::vector<StageRunner::Stepper> StageRunner::next_crew() {
         crew = start_phase(stage, std::move(*phase));
       } else {
         stages_.pop_front();
-        next_sequence_ = 0;
       }
     }
     if (!crew.empty()) return crew;
@@ -72,7 +66,11 @@ std::vector<StageRunner::Stepper> StageRunner::next_crew() {
   return {};
 }
 
-std::vector<StageRunner::Stepper> StageRunner::start_pipeline(const Stage& stage) {
+void StageRunner::run_next(std::vector<Stage> stages) {
+  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) stages_.push_front(std::move(*stage));
+}
+
+std::vector<StageRunner::Stepper> StageRunner::start_pipeline(Stage& stage) {
   const Branch& branch = stage.branches.back();
   is_in_pipeline_ = true;
   const auto drops_everything = [](const auto& transform) { return transform.factory->drops_everything(); };
@@ -86,27 +84,31 @@ std::vector<StageRunner::Stepper> StageRunner::start_pipeline(const Stage& stage
   std::vector<Stepper> crew;
   crew.reserve(num_drivers);
   for (size_t slot = 0; slot < num_drivers; ++slot) {
-    crew.emplace_back(
-        [this, &stage, &branch, slot, first_sequence = next_sequence_, driver = std::shared_ptr<Driver>()]() mutable {
-          if (!driver) driver = std::make_shared<Driver>(branch, stage.sink, first_sequence, accounts_, slot);
-          Step step = driver->step();
-          if (step.is_finished) {
-            const std::lock_guard lock(mutex_);
-            next_sequence_ = std::max(next_sequence_, driver->end_sequence());
-          }
-          return step;
-        });
+    crew.emplace_back([this, &stage, &branch, slot, first_sequence = stage.next_sequence,
+                       driver = std::shared_ptr<Driver>()]() mutable {
+      if (!driver) driver = std::make_shared<Driver>(branch, stage.sink, first_sequence, accounts_, slot);
+      Step step = driver->step();
+      if (step.is_finished) {
+        const std::lock_guard lock(mutex_);
+        stage.next_sequence = std::max(stage.next_sequence, driver->end_sequence());
+      }
+      return step;
+    });
   }
   return crew;
 }
 
 void StageRunner::end_pipeline(Stage& stage) {
+  std::vector<Stage> next_round;
   if (std::exchange(is_source_started_, false)) {
     const Charged<SourceFactory>& source = stage.branches.back().source;
     const NodeAccounts::Meter meter(accounts_, *source.node, 0);
     source.factory->finish(meter.context());
+    auto* repeated = dynamic_cast<RepeatedSourceFactory*>(source.factory.get());
+    if (repeated != nullptr && !stage.sink.factory->is_satisfied()) repeated->lower_next_round(next_round);
   }
-  stage.branches.pop_back();
+  if (next_round.empty()) stage.branches.pop_back();
+  run_next(std::move(next_round));
   is_in_pipeline_ = false;
 }
 

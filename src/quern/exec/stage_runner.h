@@ -40,7 +40,8 @@ class StageRunner : public std::enable_shared_from_this<StageRunner> {
 
   void advance();
   std::vector<Stepper> next_crew();
-  std::vector<Stepper> start_pipeline(const Stage& stage);
+  void run_next(std::vector<Stage> stages);
+  std::vector<Stepper> start_pipeline(Stage& stage);
   std::vector<Stepper> start_phase(const Stage& stage, Phase phase);
   void end_pipeline(Stage& stage);
   void submit(size_t member);
@@ -64,8 +65,7 @@ class StageRunner : public std::enable_shared_from_this<StageRunner> {
   std::vector<Stepper> crew_;
   std::atomic<size_t> num_working_{0};
 
-  std::mutex mutex_;
-  uint64_t next_sequence_ = 0;
+  std::mutex mutex_;                    // Also guards the running stage's next_sequence.
   std::map<size_t, Promise> wake_ups_;  // By member of the crew.
   std::exception_ptr error_;
 };

@@ -7,6 +7,7 @@
 #include "quern/exec/operators/ordered_rows.h"
 #include "quern/exec/operators/project.h"
 #include "quern/exec/operators/shared_subplan.h"
+#include "quern/exec/stage.h"
 #include "quern/memory/pool_array.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_ops.h"
@@ -76,57 +77,68 @@ class SeenRows {
   size_t num_rows_ = 0;
 };
 
-struct Recursion {
-  std::shared_ptr<StoredBatches> all = std::make_shared<StoredBatches>();
-  std::optional<SeenRows> seen;
-};
-
-/// Collects the rows of one round, and adds the new ones to the result.
+/// Collects the rows of one round. With `seen`, it keeps only the new ones.
 class RoundSink final : public SinkFactory {
  public:
-  RoundSink(const ExecOptions& options, bool distinct, std::shared_ptr<Recursion> recursion)
-      : rows_(options, OrderedRows::Consumer::kLater), distinct_(distinct), recursion_(std::move(recursion)) {}
+  RoundSink(const ExecOptions& options, std::optional<SeenRows>* seen)
+      : rows_(options, OrderedRows::Consumer::kLater), seen_(seen) {}
 
   std::shared_ptr<StoredBatches> stored() const { return rows_.stored(); }
   std::unique_ptr<Sink> make(const OperatorContext& context) override { return rows_.make(context); }
 
   std::optional<Phase> next_phase(const OperatorContext& context) override {
-    StoredBatches& batches = *stored();
-    if (distinct_) {
-      SeenRows& seen = recursion_->seen ? *recursion_->seen : recursion_->seen.emplace(context.pool);
-      for (Batch& batch : batches) batch = seen.keep_new(batch);
-      std::erase_if(batches, [](const Batch& batch) { return batch.size == 0; });
-    }
-    recursion_->all->insert(recursion_->all->end(), batches.begin(), batches.end());
+    if (seen_ == nullptr) return std::nullopt;
+    SeenRows& seen = *seen_ ? **seen_ : seen_->emplace(context.pool);
+    for (Batch& batch : *stored()) batch = seen.keep_new(batch);
+    std::erase_if(*stored(), [](const Batch& batch) { return batch.size == 0; });
     return std::nullopt;
   }
 
  private:
   OrderedRows rows_;
-  bool distinct_;
-  std::shared_ptr<Recursion> recursion_;
+  std::optional<SeenRows>* seen_;
 };
 
-void lower_round(const Recursive& node, const PlanNode& input, const std::shared_ptr<Recursion>& recursion,
-                 Lowering& lowering) {
-  const auto sink = std::make_shared<RoundSink>(lowering.options(), node.distinct, recursion);
-  Stream stream = lower_exactly(input, input.output, node, lowering);
-  lowering.close(std::move(stream), node, sink);
-  lowering.defer([&node, recursion, rows = sink->stored()](Lowering& next) {
-    if (rows->empty()) return;
-    next.subplans()->rows[node.id] = rows;
-    lower_round(node, *node.inputs[1], recursion, next);
-  });
-}
+/// Gives the rows of each round before the next is computed, so a LIMIT above can end the recursion.
+class Rounds final : public RepeatedSourceFactory {
+ public:
+  Rounds(const Recursive& node, Lowering& lowering)
+      : node_(node), options_(lowering.options()), subplans_(std::make_shared<SharedSubplans>(*lowering.subplans())) {
+    lower_round(*node.inputs[0], lowering);
+  }
+
+  size_t start(const OperatorContext& context) override {
+    reading_ = read_stored(rows_, first_positions(node_.columns.size()));
+    return reading_->start(context);
+  }
+  std::unique_ptr<Source> make(const OperatorContext& context) override { return reading_->make(context); }
+
+  void lower_next_round(std::vector<Stage>& stages) override {
+    if (rows_->empty()) return;
+    subplans_->rows[node_.id] = rows_;
+    Lowering lowering(options_, stages, subplans_);
+    lower_round(*node_.inputs[1], lowering);
+  }
+
+ private:
+  void lower_round(const PlanNode& input, Lowering& lowering) {
+    const auto sink = std::make_shared<RoundSink>(options_, node_.distinct ? &seen_ : nullptr);
+    rows_ = sink->stored();
+    lowering.close(lower_exactly(input, input.output, node_, lowering), node_, sink);
+  }
+
+  const Recursive& node_;
+  const ExecOptions& options_;
+  std::shared_ptr<SharedSubplans> subplans_;
+  std::optional<SeenRows> seen_;
+  std::shared_ptr<const StoredBatches> rows_;
+  std::shared_ptr<SourceFactory> reading_;
+};
 
 }  // namespace
 
 Stream lower_recursive(const Recursive& node, const Demand& demand, Lowering& lowering) {
-  const auto recursion = std::make_shared<Recursion>();
-  lower_round(node, *node.inputs[0], recursion, lowering);
-  Stream stream = Stream::from(node, read_stored(recursion->all, first_positions(node.columns.size())), node.columns);
-  compact(stream, node);
-  return stream;
+  return Stream::from(node, std::make_shared<Rounds>(node, lowering), node.columns);
 }
 
 }  // namespace quern
