@@ -58,15 +58,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern::bits {
 
-HWY_EXPORT(to_positions_kernel);
-HWY_EXPORT(from_bytes_kernel);
+QUERN_SIMD_EXPORT(to_positions_kernel);
+QUERN_SIMD_EXPORT(from_bytes_kernel);
 
 size_t to_positions(const uint64_t* words, size_t num_bits, uint32_t* positions) {
-  return HWY_DYNAMIC_DISPATCH(to_positions_kernel)(words, num_bits, positions);
+  return QUERN_SIMD_DISPATCH(to_positions_kernel)(words, num_bits, positions);
 }
 
 void from_bytes(const uint8_t* bytes, size_t num_bits, uint64_t* words) {
-  HWY_DYNAMIC_DISPATCH(from_bytes_kernel)(bytes, num_bits, words);
+  QUERN_SIMD_DISPATCH(from_bytes_kernel)(bytes, num_bits, words);
 }
 
 void fill(uint64_t* words, size_t begin, size_t end, bool value) {

@@ -7,9 +7,23 @@
 
 #if HWY_ARCH_X86_64
 #define HWY_WANT_AVX3_DL  // AVX-512 with byte permutes, as on Ice Lake and Zen 4.
-#ifdef __AVX2__
+#endif
+
+#if HWY_ARCH_X86_64 && defined(__AVX2__)
 #define HWY_DISABLED_TARGETS (HWY_AVX3 | HWY_SSE4 | HWY_SSSE3)  // Each target costs build time.
+
+// The choice between the two that are left is made here, since loading Highway's library takes 3 ms: it times a clock.
+#define QUERN_SIMD_HAS_TWO_TARGETS
+#define QUERN_SIMD_EXPORT(kernel) static_assert(true)
+#define QUERN_SIMD_DISPATCH(kernel) (::quern::uses_avx512 ? N_AVX3_DL::kernel : N_AVX2::kernel)
+
+namespace quern {
+/// A fact about the processor. Only tests change it.
+extern bool uses_avx512;
+}  // namespace quern
+
 #else
 #define HWY_DISABLED_TARGETS (HWY_AVX3 | HWY_SSSE3)
-#endif
+#define QUERN_SIMD_EXPORT(kernel) HWY_EXPORT(kernel)
+#define QUERN_SIMD_DISPATCH(kernel) HWY_DYNAMIC_DISPATCH(kernel)
 #endif

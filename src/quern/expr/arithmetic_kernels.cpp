@@ -76,16 +76,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern {
 
-HWY_EXPORT(compute_kernel);
-HWY_EXPORT(divide_kernel);
+QUERN_SIMD_EXPORT(compute_kernel);
+QUERN_SIMD_EXPORT(divide_kernel);
 
 void compute_unchecked(Operation operation, Storage storage, Lanes left, Lanes right, size_t size, void* out) {
   QUERN_CHECK(!left.is_constant || !right.is_constant || size == 1);
-  HWY_DYNAMIC_DISPATCH(compute_kernel)(operation, storage, left, right, size, out);
+  QUERN_SIMD_DISPATCH(compute_kernel)(operation, storage, left, right, size, out);
 }
 
 void divide_as_doubles(const int64_t* values, size_t size, double divisor, double* out) {
-  HWY_DYNAMIC_DISPATCH(divide_kernel)(values, size, divisor, out);
+  QUERN_SIMD_DISPATCH(divide_kernel)(values, size, divisor, out);
 }
 
 }  // namespace quern

@@ -188,45 +188,45 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern {
 
-HWY_EXPORT(range_kernel);
-HWY_EXPORT(float_range_kernel);
-HWY_EXPORT(compare_kernel);
-HWY_EXPORT(string_words_kernel);
-HWY_EXPORT(look_up_kernel);
-HWY_EXPORT(bits_to_bytes_kernel);
-HWY_EXPORT(blend_kernel);
+QUERN_SIMD_EXPORT(range_kernel);
+QUERN_SIMD_EXPORT(float_range_kernel);
+QUERN_SIMD_EXPORT(compare_kernel);
+QUERN_SIMD_EXPORT(string_words_kernel);
+QUERN_SIMD_EXPORT(look_up_kernel);
+QUERN_SIMD_EXPORT(bits_to_bytes_kernel);
+QUERN_SIMD_EXPORT(blend_kernel);
 
 void test_range(size_t width, const void* values, size_t size, uint64_t low, uint64_t span, uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(range_kernel)(width, values, size, low, span, passed);
+  QUERN_SIMD_DISPATCH(range_kernel)(width, values, size, low, span, passed);
 }
 
 void test_float_range(Storage storage, const void* values, size_t size, double low, double high, bool nan_passes,
                       uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(float_range_kernel)(storage, values, size, low, high, nan_passes, passed);
+  QUERN_SIMD_DISPATCH(float_range_kernel)(storage, values, size, low, high, nan_passes, passed);
 }
 
 void test_equal(Storage storage, const void* left, const void* right, size_t size, uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(compare_kernel)(storage, false, left, right, size, passed);
+  QUERN_SIMD_DISPATCH(compare_kernel)(storage, false, left, right, size, passed);
 }
 
 void test_less(Storage storage, const void* left, const void* right, size_t size, uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(compare_kernel)(storage, true, left, right, size, passed);
+  QUERN_SIMD_DISPATCH(compare_kernel)(storage, true, left, right, size, passed);
 }
 
 void test_string_words(const StringRef* values, size_t size, const StringPattern& pattern, uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(string_words_kernel)(values, size, pattern, passed);
+  QUERN_SIMD_DISPATCH(string_words_kernel)(values, size, pattern, passed);
 }
 
 void look_up_bits(const uint64_t* table, size_t table_size, const uint32_t* indices, size_t size, uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(look_up_kernel)(table, table_size, indices, size, passed);
+  QUERN_SIMD_DISPATCH(look_up_kernel)(table, table_size, indices, size, passed);
 }
 
 void bits_to_bytes(const uint64_t* words, size_t size, bool set_value, uint8_t* bytes) {
-  HWY_DYNAMIC_DISPATCH(bits_to_bytes_kernel)(words, size, set_value, bytes);
+  QUERN_SIMD_DISPATCH(bits_to_bytes_kernel)(words, size, set_value, bytes);
 }
 
 void blend(size_t width, Lanes values, const uint64_t* mask, size_t size, void* out) {
-  HWY_DYNAMIC_DISPATCH(blend_kernel)(width, values, mask, size, out);
+  QUERN_SIMD_DISPATCH(blend_kernel)(width, values, mask, size, out);
 }
 
 }  // namespace quern

@@ -208,23 +208,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern::kernels {
 
-HWY_EXPORT(test_codes_kernel);
-HWY_EXPORT(find_other_codes_kernel);
-HWY_EXPORT(gather_kernel);
-HWY_EXPORT(compress_kernel);
-HWY_EXPORT(expand_kernel);
-HWY_EXPORT(is_ascii_kernel);
+QUERN_SIMD_EXPORT(test_codes_kernel);
+QUERN_SIMD_EXPORT(find_other_codes_kernel);
+QUERN_SIMD_EXPORT(gather_kernel);
+QUERN_SIMD_EXPORT(compress_kernel);
+QUERN_SIMD_EXPORT(expand_kernel);
+QUERN_SIMD_EXPORT(is_ascii_kernel);
 
 void test_codes(const uint32_t* codes, size_t count, const uint64_t* table, size_t table_size, uint64_t* passed) {
-  HWY_DYNAMIC_DISPATCH(test_codes_kernel)(codes, count, table, table_size, passed);
+  QUERN_SIMD_DISPATCH(test_codes_kernel)(codes, count, table, table_size, passed);
 }
 
 void find_other_codes(const uint32_t* codes, size_t count, uint32_t code, uint64_t* differs) {
-  HWY_DYNAMIC_DISPATCH(find_other_codes_kernel)(codes, count, code, differs);
+  QUERN_SIMD_DISPATCH(find_other_codes_kernel)(codes, count, code, differs);
 }
 
 void gather(const void* table, size_t table_size, size_t width, const uint32_t* codes, size_t count, void* out) {
-  if (HWY_DYNAMIC_DISPATCH(gather_kernel)(table, table_size, width, codes, count, out)) return;
+  if (QUERN_SIMD_DISPATCH(gather_kernel)(table, table_size, width, codes, count, out)) return;
   visit_width(width, [=]<typename T>() {
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = static_cast<const T*>(table)[codes[i]];
@@ -232,7 +232,7 @@ void gather(const void* table, size_t table_size, size_t width, const uint32_t* 
 }
 
 void compress(const void* values, size_t width, const uint64_t* selected, size_t count, void* out) {
-  if (width == 4 || width == 8) return HWY_DYNAMIC_DISPATCH(compress_kernel)(values, width, selected, count, out);
+  if (width == 4 || width == 8) return QUERN_SIMD_DISPATCH(compress_kernel)(values, width, selected, count, out);
   visit_width(width, [=]<typename T>() {
     T* next = static_cast<T*>(out);
     bits::for_each(selected, count, [&](size_t i) { *next++ = static_cast<const T*>(values)[i]; });
@@ -240,7 +240,7 @@ void compress(const void* values, size_t width, const uint64_t* selected, size_t
 }
 
 void expand(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler, void* out) {
-  if (width == 4 || width == 8) return HWY_DYNAMIC_DISPATCH(expand_kernel)(values, width, present, count, filler, out);
+  if (width == 4 || width == 8) return QUERN_SIMD_DISPATCH(expand_kernel)(values, width, present, count, filler, out);
   visit_width(width, [=]<typename T>() {
     const T* next = static_cast<const T*>(values);
     std::fill_n(static_cast<T*>(out), count, static_cast<T>(filler));
@@ -248,7 +248,7 @@ void expand(const void* values, size_t width, const uint64_t* present, size_t co
   });
 }
 
-bool is_ascii(const uint8_t* bytes, size_t size) { return HWY_DYNAMIC_DISPATCH(is_ascii_kernel)(bytes, size); }
+bool is_ascii(const uint8_t* bytes, size_t size) { return QUERN_SIMD_DISPATCH(is_ascii_kernel)(bytes, size); }
 
 }  // namespace quern::kernels
 #endif

@@ -72,15 +72,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern::group_kernels {
 
-HWY_EXPORT(number_runs_kernel);
-HWY_EXPORT(count_ids_kernel);
+QUERN_SIMD_EXPORT(number_runs_kernel);
+QUERN_SIMD_EXPORT(count_ids_kernel);
 
 size_t number_runs(const int64_t* keys, size_t num_rows, uint32_t first_id, uint32_t* ids, uint32_t* last_rows) {
-  return HWY_DYNAMIC_DISPATCH(number_runs_kernel)(keys, num_rows, first_id, ids, last_rows);
+  return QUERN_SIMD_DISPATCH(number_runs_kernel)(keys, num_rows, first_id, ids, last_rows);
 }
 
 void count_ids(const uint32_t* ids, size_t num_rows, size_t num_groups, uint32_t* counts) {
-  HWY_DYNAMIC_DISPATCH(count_ids_kernel)(ids, num_rows, num_groups, counts);
+  QUERN_SIMD_DISPATCH(count_ids_kernel)(ids, num_rows, num_groups, counts);
 }
 
 }  // namespace quern::group_kernels

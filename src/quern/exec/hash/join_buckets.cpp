@@ -48,7 +48,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern {
 
-HWY_EXPORT(search_buckets_kernel);
+QUERN_SIMD_EXPORT(search_buckets_kernel);
 
 namespace {
 
@@ -120,7 +120,7 @@ void JoinBuckets::insert(std::span<const uint64_t> words, size_t first_row, bool
 }
 
 void JoinBuckets::find(std::span<const uint64_t> words, uint32_t* leaders) const {
-  const auto search = HWY_DYNAMIC_DISPATCH(search_buckets_kernel);
+  const auto search = QUERN_SIMD_DISPATCH(search_buckets_kernel);
   for_each_group(words, std::bind_front(&JoinBuckets::locate, this),
                  [&](size_t first, size_t count, const uint64_t* homes) {
                    search(slots_.as<uint64_t>(), num_buckets_ * kBucketSlots, row_bits_, words.data() + first, homes,

@@ -125,9 +125,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern {
 
-HWY_EXPORT(test_bitmap_kernel);
-HWY_EXPORT(test_bloom_kernel);
-HWY_EXPORT(spread_bloom_kernel);
+QUERN_SIMD_EXPORT(test_bitmap_kernel);
+QUERN_SIMD_EXPORT(test_bloom_kernel);
+QUERN_SIMD_EXPORT(spread_bloom_kernel);
 
 void detail::load_words(const uint64_t* words, uint64_t* places, size_t count) {
 #pragma GCC unroll 8
@@ -183,7 +183,7 @@ size_t KeyBitmap::add(std::span<const uint64_t> keys, bool is_shared) {
 }
 
 void KeyBitmap::test(const uint64_t* values, size_t count, uint64_t origin, uint64_t* passed) const {
-  HWY_DYNAMIC_DISPATCH(test_bitmap_kernel)(words(), range_, values, count, origin, as_bytes(passed, count));
+  QUERN_SIMD_DISPATCH(test_bitmap_kernel)(words(), range_, values, count, origin, as_bytes(passed, count));
 }
 
 bool KeyBitmap::has_any(uint64_t first, uint64_t last) const {
@@ -210,7 +210,7 @@ void KeyBloom::add(std::span<const uint64_t> keys, bool is_shared) {
   uint64_t masks[kGroup];
   for (size_t base = 0; base < keys.size(); base += kGroup) {
     const size_t count = std::min(kGroup, keys.size() - base);
-    HWY_DYNAMIC_DISPATCH(spread_bloom_kernel)(keys.data() + base, count, shift_, places, masks);
+    QUERN_SIMD_DISPATCH(spread_bloom_kernel)(keys.data() + base, count, shift_, places, masks);
     for (size_t i = 0; i < count; ++i) __builtin_prefetch(words + places[i], 1);
     for (size_t i = 0; i < count; ++i) {
       if (keys[base + i] >= range_) continue;
@@ -224,7 +224,7 @@ void KeyBloom::add(std::span<const uint64_t> keys, bool is_shared) {
 }
 
 void KeyBloom::test(const uint64_t* values, size_t count, uint64_t origin, uint64_t* passed) const {
-  HWY_DYNAMIC_DISPATCH(test_bloom_kernel)
+  QUERN_SIMD_DISPATCH(test_bloom_kernel)
   (words_.as<uint64_t>(), shift_, range_, values, count, origin, as_bytes(passed, count));
 }
 

@@ -70,8 +70,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern {
 namespace tag_kernels {
-HWY_EXPORT(probe);
-auto pick_probe() { return &HWY_DYNAMIC_DISPATCH(probe); }
+QUERN_SIMD_EXPORT(probe);
+auto pick_probe() { return &QUERN_SIMD_DISPATCH(probe); }
 }  // namespace tag_kernels
 
 namespace {

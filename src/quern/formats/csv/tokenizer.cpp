@@ -94,14 +94,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern::csv {
 
-HWY_EXPORT(find_breaks);
+QUERN_SIMD_EXPORT(find_breaks);
 
 namespace {
 
 struct Breaks {
   Breaks(std::string_view text, const Dialect& dialect, MemoryPool& pool)
       : field_ends(pool, bits::num_words(text.size())), row_ends(pool, field_ends.size()) {
-    HWY_DYNAMIC_DISPATCH(find_breaks)(text, dialect, field_ends.data(), row_ends.data());
+    QUERN_SIMD_DISPATCH(find_breaks)(text, dialect, field_ends.data(), row_ends.data());
   }
 
   size_t end_of_last_row() const {

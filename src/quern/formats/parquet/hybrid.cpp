@@ -116,7 +116,7 @@ void for_each_piece(RunCursor& shared_cursor, size_t count, const Visit& visit) 
 
 }  // namespace
 
-HWY_EXPORT(read_kernel);
+QUERN_SIMD_EXPORT(read_kernel);
 
 HybridDecoder::HybridDecoder(Bytes bytes, size_t width, size_t limit)
     : cursor_{ByteReader(bytes), width}, limit_(limit) {
@@ -128,7 +128,7 @@ void HybridDecoder::check(uint32_t largest, size_t count) const {
 }
 
 void HybridDecoder::read(size_t count, uint32_t* values) {
-  check(HWY_DYNAMIC_DISPATCH(read_kernel)(cursor_, count, values), count);
+  check(QUERN_SIMD_DISPATCH(read_kernel)(cursor_, count, values), count);
 }
 
 void HybridDecoder::read_picked(size_t count, Picks picks, uint32_t* values) {

@@ -89,20 +89,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern::aggregates {
 
-HWY_EXPORT(sum_integers);
-HWY_EXPORT(sum_doubles);
-HWY_EXPORT(sum_integer_groups);
-HWY_EXPORT(sum_double_groups);
+QUERN_SIMD_EXPORT(sum_integers);
+QUERN_SIMD_EXPORT(sum_doubles);
+QUERN_SIMD_EXPORT(sum_integer_groups);
+QUERN_SIMD_EXPORT(sum_double_groups);
 
-int64_t sum_of(const int64_t* values, size_t count) { return HWY_DYNAMIC_DISPATCH(sum_integers)(values, count); }
-double sum_of(const double* values, size_t count) { return HWY_DYNAMIC_DISPATCH(sum_doubles)(values, count); }
+int64_t sum_of(const int64_t* values, size_t count) { return QUERN_SIMD_DISPATCH(sum_integers)(values, count); }
+double sum_of(const double* values, size_t count) { return QUERN_SIMD_DISPATCH(sum_doubles)(values, count); }
 
 void sum_by_group(const int64_t* values, const uint32_t* ids, size_t count, size_t num_groups, int64_t* sums) {
-  HWY_DYNAMIC_DISPATCH(sum_integer_groups)(values, ids, count, num_groups, sums);
+  QUERN_SIMD_DISPATCH(sum_integer_groups)(values, ids, count, num_groups, sums);
 }
 
 void sum_by_group(const double* values, const uint32_t* ids, size_t count, size_t num_groups, double* sums) {
-  HWY_DYNAMIC_DISPATCH(sum_double_groups)(values, ids, count, num_groups, sums);
+  QUERN_SIMD_DISPATCH(sum_double_groups)(values, ids, count, num_groups, sums);
 }
 
 }  // namespace quern::aggregates

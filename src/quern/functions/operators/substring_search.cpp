@@ -86,15 +86,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace quern {
 
-HWY_EXPORT(find_kernel);
-HWY_EXPORT(sift_kernel);
+QUERN_SIMD_EXPORT(find_kernel);
+QUERN_SIMD_EXPORT(sift_kernel);
 
 size_t find_substring(std::string_view haystack, std::string_view needle) {
-  return needle.empty() ? 0 : HWY_DYNAMIC_DISPATCH(find_kernel)(haystack, needle);
+  return needle.empty() ? 0 : QUERN_SIMD_DISPATCH(find_kernel)(haystack, needle);
 }
 
 void sift_by_substring(const StringRef* strings, size_t size, std::string_view needle, uint64_t* candidates) {
-  if (!needle.empty()) HWY_DYNAMIC_DISPATCH(sift_kernel)(strings, size, needle, candidates);
+  if (!needle.empty()) QUERN_SIMD_DISPATCH(sift_kernel)(strings, size, needle, candidates);
 }
 
 }  // namespace quern
