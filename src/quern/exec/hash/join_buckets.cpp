@@ -52,8 +52,8 @@ QUERN_SIMD_EXPORT(search_buckets_kernel);
 
 namespace {
 
-constexpr size_t kRowsInBucket = 4;
-constexpr size_t kGroup = 32;  // Words whose buckets are on their way while the group before is searched.
+constexpr size_t kRowsInBucket = 3;  // So one bucket in 80 is full. Going on to the next is a miss that nothing hides.
+constexpr size_t kGroup = 32;        // Words whose buckets are on their way while the group before is searched.
 
 /// Calls visit(first, count, homes) for each group of words, after locate() has been called for the next.
 template <typename Locate, typename Visit>

@@ -2,23 +2,12 @@
 
 #include <numeric>
 
+#include "quern/exec/sort/ordered_number.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
-
-constexpr uint64_t kSignBit = uint64_t{1} << 63;
-
-template <typename T>
-uint64_t code_of_number(T value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    const auto word = std::bit_cast<uint64_t>(canonical_float<double>(value));
-    return (word & kSignBit) != 0 ? ~word : word | kSignBit;
-  } else {
-    return static_cast<uint64_t>(value) ^ (std::is_signed_v<T> ? kSignBit : 0);
-  }
-}
 
 void insertion_sort(std::span<CodedRow> rows) {
   for (size_t i = 1; i < rows.size(); ++i) {
@@ -84,7 +73,8 @@ void OrderCoder::encode(const Vector& flat, uint64_t* codes) const {
   if (!ranked_) {
     visit_storage(flat.type().storage(), [&]<typename T>() {
       if constexpr (sizeof(T) <= sizeof(uint64_t))
-        std::transform(flat.values<T>(), flat.values<T>() + flat.size(), codes, code_of_number<T>);
+        std::transform(flat.values<T>(), flat.values<T>() + flat.size(), codes,
+                       [](T value) { return static_cast<uint64_t>(ordered_number(value)); });
     });
     return;
   }

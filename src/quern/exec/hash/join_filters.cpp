@@ -109,7 +109,8 @@ void publish_key_filter(const JoinFilterSpec& spec, const JoinRows& rows, const 
     const auto bloom = std::make_shared<KeyBloom>(encoder.range(), rows.size(), pool);
     fill_set(bloom, encoder, rows, spec.key.column, steps);
     steps.then([=, &spec](MemoryPool&) {
-      publish(spec, std::make_shared<KeySetFilter<KeyBloom>>(*range, passes_null, encoder, bloom));
+      publish(spec, std::make_shared<KeySetFilter<KeyBloom>>(encoder.is_packed() ? *range : ValueRange{}, passes_null,
+                                                             encoder, bloom));
     });
   } else if (facts.bounds) {
     publish(spec, make_range_filter(spec.type, *range, passes_null));

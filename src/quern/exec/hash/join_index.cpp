@@ -106,7 +106,7 @@ class HashedIndex final : public JoinIndex {
   void find(const Batch& keys, uint32_t* groups, MemoryPool& pool) const override {
     PoolArray<uint64_t> words(pool, keys.size);
     encoder().encode(keys, words.data(), pool);
-    buckets_.find(words, groups);
+    find_by_run(words, groups, pool);
     if (encoder().is_packed()) return;
     PoolArray<uint32_t> unsure = rows_where(keys.size, pool, [groups](size_t row) { return groups[row] != kNoRow; });
     while (!unsure.empty()) {
@@ -128,6 +128,24 @@ class HashedIndex final : public JoinIndex {
     }
     rows.resize(out - rows.data());
     return rows;
+  }
+
+  /// Where keys are clustered, looks each run of equal words up once. Overwrites the words.
+  void find_by_run(std::span<uint64_t> words, uint32_t* leaders, MemoryPool& pool) const {
+    size_t num_repeats = 0;
+    for (size_t i = 1; i < words.size(); ++i) num_repeats += words[i] == words[i - 1];
+    if (num_repeats <= words.size() / 2) return buckets_.find(words, leaders);
+    uint32_t run = 0;
+    uint64_t previous = words.front();
+    for (size_t i = 0; i < words.size(); ++i) {
+      run += words[i] != previous;
+      previous = words[i];
+      words[run] = previous;
+      leaders[i] = run;
+    }
+    PoolArray<uint32_t> of_run(pool, run + 1);
+    buckets_.find(words.first(run + 1), of_run.data());
+    std::transform(leaders, leaders + words.size(), leaders, [&](uint32_t index) { return of_run[index]; });
   }
 
   void insert(size_t begin, size_t count, bool is_shared, MemoryPool& pool) {

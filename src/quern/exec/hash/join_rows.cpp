@@ -56,6 +56,13 @@ class BuildColumnLoader final : public LazyLoader {
 
 }  // namespace
 
+bool are_consecutive(Rows rows) {
+  if (rows.empty() || rows.back() - rows.front() != rows.size() - 1) return false;
+  uint32_t differences = 0;
+  for (uint32_t i = 0; i < rows.size(); ++i) differences |= (rows[i] - i) ^ rows.front();
+  return differences == 0;
+}
+
 JoinRows::JoinRows(Schema columns, RowCollection rows, MemoryPool& pool)
     : columns_(std::move(columns)), reader_(rows.reader()), index_(rows.pages(), pool) {
   if (size() >= kNoRow) fail(ErrorCode::kNotSupported, "A join cannot build on {} rows or more", kNoRow);
@@ -113,6 +120,8 @@ VectorPtr JoinRows::view(size_t column, const Buffer& numbers, size_t count, boo
   if (!has_missing && !whole_columns_.empty()) {
     if (size() == 1) return Vector::constant(whole_columns_[column], count);
     if (type.storage() == Storage::kString) return Vector::dictionary(whole_columns_[column], numbers, count);
+    const Rows rows(numbers.as<uint32_t>(), count);
+    if (are_consecutive(rows)) return slice(whole_columns_[column], rows.front(), count, pool);
   }
   return Vector::lazy(type, count,
                       std::make_shared<BuildColumnLoader>(*this, column, numbers, count, has_missing, pool));

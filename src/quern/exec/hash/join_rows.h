@@ -10,6 +10,9 @@
 
 namespace quern {
 
+/// Whether there are some, and each is one more than the one before.
+bool are_consecutive(Rows rows);
+
 class JoinRows {
  public:
   /// `columns` names those of the collection. Throws if there are too many rows for 32-bit numbers.

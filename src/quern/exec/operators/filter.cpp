@@ -12,8 +12,8 @@ namespace {
 /// Applies one sideways filter for one driver, and rests it while it drops too little to pay.
 class SidewaysTest {
  public:
-  SidewaysTest(size_t position, std::shared_ptr<const DynamicFilter> source)
-      : position_(position), source_(std::move(source)) {}
+  SidewaysTest(size_t position, std::shared_ptr<const DynamicFilter> source, bool may_rest)
+      : position_(position), source_(std::move(source)), may_rest_(may_rest) {}
 
   Batch apply(Batch batch, MemoryPool& pool) {
     if (const uint64_t version = source_->version(); version != version_) {
@@ -28,7 +28,8 @@ class SidewaysTest {
     const Buffer passed = Buffer::of<uint64_t>(bits::num_words(batch.size), pool);
     filter_->test(*flatten(batch.columns[position_], pool), passed.as<uint64_t>(), pool);
     const size_t count = bits::count(passed.as<uint64_t>(), batch.size);
-    if (count > batch.size - batch.size / 4) {
+    if (count == batch.size && !may_rest_) return batch;
+    if (may_rest_ && count > batch.size - batch.size / 4) {
       batches_to_rest_ = kRest;
       return batch;
     }
@@ -42,6 +43,7 @@ class SidewaysTest {
 
   size_t position_;
   std::shared_ptr<const DynamicFilter> source_;
+  bool may_rest_;
   ColumnFilterPtr filter_;
   uint64_t version_ = 0;
   size_t batches_to_rest_ = 0;
@@ -67,11 +69,13 @@ void add_filter(Stream& stream, const PlanNode& node, const ExprPtr& predicate, 
   stream.add(node, batch_transform(make_function), std::move(output));
 }
 
-void add_sideways_filters(Stream& stream, const PlanNode& node, const std::vector<SidewaysFilter>& filters) {
+void add_sideways_filters(Stream& stream, const PlanNode& node, const std::vector<SidewaysFilter>& filters,
+                          bool may_rest) {
   const ColumnSet present = ids_of(stream.columns);
   std::vector<SidewaysTest> tests;
   for (const SidewaysFilter& filter : filters) {
-    if (present.contains(filter.column)) tests.emplace_back(position_of(stream.columns, filter.column), filter.filter);
+    if (present.contains(filter.column))
+      tests.emplace_back(position_of(stream.columns, filter.column), filter.filter, may_rest);
   }
   if (tests.empty()) return;
   const auto make_function = [tests](const OperatorContext& context) {

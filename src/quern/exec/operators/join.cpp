@@ -1,5 +1,6 @@
 #include "quern/exec/operators/join.h"
 
+#include "quern/exec/operators/filter.h"
 #include "quern/exec/operators/join_probe.h"
 #include "quern/exec/operators/join_sideways.h"
 
@@ -82,6 +83,7 @@ class JoinLowering {
     const std::vector<JoinBound> comparisons = null_passing_comparisons(membership);
     // One comparison is NULL just if an operand is, so then no pair need be tested.
     const ExprPtr test = comparisons.size() == 1 ? nullptr : membership;
+    keys_ = split.keys;  // A filter must not cross the test's own equality, where it would hide NULLs.
     unknown_ = {.for_doubtful = add_table(split, test)};
     if (comparisons.empty()) return;
     unknown_->for_others = add_table(split, test);
@@ -100,6 +102,7 @@ class JoinLowering {
     ColumnSet read = node_.columns_read();
     read.insert(output_.begin(), output_.end());
     Stream stream = lowering_.lower(*node_.inputs[0], {ids_of(columns_among(left(), read)), std::move(filters.left)});
+    add_sideways_filters(stream, node_, filters.enforced, false);
     PairColumns output(output_, stream.columns, build->spec().columns);
     for (const JoinKey& key : aliases_)
       output.add_alias(key.right->column, position_of(stream.columns, key.left->column.id));

@@ -3,16 +3,6 @@
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
-namespace {
-
-bool is_each_row_once(const uint32_t* rows, size_t count, size_t batch_size) {
-  if (count != batch_size) return false;
-  uint32_t differences = 0;
-  for (uint32_t i = 0; i < count; ++i) differences |= rows[i] ^ i;
-  return differences == 0;
-}
-
-}  // namespace
 
 PairColumns::PairColumns(const ColumnSet& wanted, const Schema& probe, const Schema& build) {
   const auto add_side = [&](const Schema& side, std::vector<size_t>& positions) {
@@ -43,7 +33,7 @@ Batch PairColumns::of_probe(const Batch& probe, const Buffer& rows, size_t count
                             MemoryPool& pool) const {
   Batch batch = of_probe(probe);
   const uint32_t* positions = rows.as<uint32_t>();
-  if (is_each_row_once(positions, count, probe.size)) return batch;
+  if (count == probe.size && are_consecutive({positions, count})) return batch;
   if (!are_reused) return take_lazily(batch, rows, count, pool);
   for (VectorPtr& column : batch.columns) column = VectorPtr(load(column));
   if (positions[0] != positions[count - 1]) return take_lazily(batch, rows, count, pool);

@@ -181,39 +181,46 @@ JoinPairs JoinMatcher::expand() {
   const bool needs_one = rule_.goal == MatchGoal::kProbeRows;
   const size_t capacity = order_spec().nearest_only ? probe_->size : batch_size_;
   JoinPairs pairs = allocate_pairs(capacity, pool_);
-  uint32_t* rows = pairs.probe.as<uint32_t>();
-  uint32_t* numbers = pairs.build.as<uint32_t>();
-  const uint32_t* members = table_.members();
-  size_t size = 0;
-  size_t cursor = cursor_;
-  while (size < capacity && cursor < candidates_.size()) {
-    Candidates some = candidates_[cursor];
+  while (true) {
+    if (!needs_one && thresholds_.empty()) add_short_runs(pairs, capacity);
+    if (pairs.size == capacity || cursor_ == candidates_.size()) break;
+    Candidates some = candidates_[cursor_];
     if (needs_one && has_match_[some.probe_row] != 0) {
-      ++cursor;
+      ++cursor_;
       continue;
     }
-    const size_t limit = std::min({size_t{some.end - some.begin}, quota_, capacity - size});
-    if (limit <= kShortRun && thresholds_.empty()) {
-      std::memcpy(numbers + size, members + some.begin, kShortRun * sizeof(uint32_t));
-      std::fill_n(rows + size, kShortRun, some.probe_row);
-      some.begin += limit;
-      size += limit;
-    } else {
-      const size_t count = list_members(some, limit, numbers + size);
-      std::fill_n(rows + size, count, some.probe_row);
-      size += count;
-    }
-    if (some.begin < some.end) candidates_[needs_one ? num_unfinished_++ : cursor] = some;
-    cursor += needs_one || some.begin == some.end;
+    const size_t limit = std::min({size_t{some.end - some.begin}, quota_, capacity - pairs.size});
+    const size_t count = list_members(some, limit, pairs.build.as<uint32_t>() + pairs.size);
+    std::fill_n(pairs.probe.as<uint32_t>() + pairs.size, count, some.probe_row);
+    pairs.size += count;
+    if (some.begin < some.end) candidates_[needs_one ? num_unfinished_++ : cursor_] = some;
+    if (needs_one || some.begin == some.end) ++cursor_;
   }
-  cursor_ = cursor;
   if (cursor_ == candidates_.size()) {
     candidates_.resize(std::exchange(num_unfinished_, 0));
     cursor_ = 0;
     quota_ = std::min(quota_ * 4, batch_size_);
   }
-  pairs.size = size;
   return pairs;
+}
+
+/// Lists whole candidates, up to the first that is long or does not fit.
+void JoinMatcher::add_short_runs(JoinPairs& pairs, size_t capacity) {
+  uint32_t* rows = pairs.probe.as<uint32_t>();
+  uint32_t* numbers = pairs.build.as<uint32_t>();
+  const uint32_t* members = table_.members();
+  size_t size = pairs.size;
+  const Candidates* next = candidates_.begin() + cursor_;
+  for (const Candidates* end = candidates_.end(); next != end; ++next) {
+    const Candidates some = *next;
+    const size_t count = some.end - some.begin;
+    if (count > kShortRun || size + count > capacity) break;
+    std::memcpy(numbers + size, members + some.begin, kShortRun * sizeof(uint32_t));
+    std::fill_n(rows + size, kShortRun, some.probe_row);
+    size += count;
+  }
+  cursor_ = next - candidates_.begin();
+  pairs.size = size;
 }
 
 /// Takes up to `limit` rows off the front of the candidates, and returns their number.

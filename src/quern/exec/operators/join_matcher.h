@@ -52,6 +52,7 @@ class JoinMatcher {
   void start_groups(const JoinPairs& groups);
   void narrow_candidates();
   JoinPairs expand();
+  void add_short_runs(JoinPairs& pairs, size_t capacity);
   size_t list_members(Candidates& candidates, size_t limit, uint32_t* numbers) const;
   void test(JoinPairs& pairs);
   Batch pair_batch(const JoinPairs& pairs);

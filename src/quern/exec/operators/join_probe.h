@@ -3,7 +3,7 @@
 #pragma once
 
 #include "quern/exec/operators/join_matcher.h"
-#include "quern/plan/join_nodes.h"
+#include "quern/exec/operators/join_sideways.h"
 
 namespace quern {
 
@@ -27,11 +27,5 @@ struct JoinProbeSpec {
 std::shared_ptr<TransformFactory> make_join_probe(std::shared_ptr<const JoinProbeSpec> spec);
 /// For after the probe: the flagged rows for a right semi join, and else the others, with NULLs for the left columns.
 std::shared_ptr<SourceFactory> make_join_remainder(std::shared_ptr<const JoinProbeSpec> spec);
-
-/// Whether a left row without a match has any effect.
-constexpr bool keeps_unmatched_left(JoinType type) {
-  return type == JoinType::kLeft || type == JoinType::kFull || type == JoinType::kSingle || type == JoinType::kAnti ||
-         type == JoinType::kMark;
-}
 
 }  // namespace quern

@@ -24,18 +24,19 @@ RoutedFilters route_filters(const std::vector<SidewaysFilter>& filters, const Pl
   const bool may_thin_left = !keeps_right && type != JoinType::kFull;
   const bool may_thin_right = (keeps_right || gives_only_matches) && !picks_nearest;
 
-  const ColumnSet given = ids_of(join.output);
   const ColumnSet left_ids = ids_of(join.inputs[0]->output);
   RoutedFilters routed;
   for (const SidewaysFilter& filter : filters) {
-    if (!given.contains(filter.column)) continue;
     const bool is_left = left_ids.contains(filter.column);
     if (is_left ? may_thin_left : may_thin_right) add_once(is_left ? routed.left : routed.right, filter);
+    const bool is_enforced = !gives_only_matches && is_left && may_thin_left;
+    if (!gives_only_matches && !is_enforced) continue;
     for (const JoinKey& key : keys) {
-      if (!gives_only_matches || !key.left->is_column() || !key.right->is_column()) continue;
+      if (!key.left->is_column() || !key.right->is_column()) continue;
       if (filter.column != key.left->column.id && filter.column != key.right->column.id) continue;
       add_once(routed.left, {key.left->column.id, filter.filter});
       add_once(routed.right, {key.right->column.id, filter.filter});
+      if (is_enforced) add_once(routed.enforced, filter);
     }
   }
   return routed;

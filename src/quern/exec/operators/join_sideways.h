@@ -6,9 +6,17 @@
 
 namespace quern {
 
+/// Whether a left row without a match has any effect.
+constexpr bool keeps_unmatched_left(JoinType type) {
+  return type == JoinType::kLeft || type == JoinType::kFull || type == JoinType::kSingle || type == JoinType::kAnti ||
+         type == JoinType::kMark;
+}
+
 struct RoutedFilters {
   std::vector<SidewaysFilter> left;
   std::vector<SidewaysFilter> right;
+  /// Left rows that fail these may have lost their partners, and so must not reach the join.
+  std::vector<SidewaysFilter> enforced;
 };
 
 /// Sends each filter to the side that has its column, and across equal keys to the other, wherever that drops only

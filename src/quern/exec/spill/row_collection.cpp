@@ -26,7 +26,9 @@ void for_each_value(const DecodedVector& decoded, Visit visit) {
   const T* values = decoded.base().values<T>();
   const uint32_t* indices = decoded.indices();
   const size_t size = decoded.size();
-  if (decoded.may_have_nulls() || decoded.is_constant()) {
+  if (decoded.may_have_nulls() && decoded.is_identity()) {
+    bits::for_each(decoded.base().validity(), size, [&](size_t row) { visit(row, values[row]); });
+  } else if (decoded.may_have_nulls() || decoded.is_constant()) {
     for (size_t row = 0; row < size; ++row) {
       if (!decoded.is_null(row)) visit(row, values[decoded.index(row)]);
     }
@@ -72,11 +74,17 @@ size_t store_nulls(const DecodedVector& decoded, uint8_t* const* rows, const Row
   const size_t offset = layout.offset(column);
   const size_t width = layout.offset(column + 1) - offset;
   size_t num_nulls = 0;
-  for (size_t row = 0; row < decoded.size(); ++row) {
-    if (!decoded.is_null(row)) continue;
+  const auto store_null = [&](size_t row) {
     std::memset(rows[row] + offset, 0, width);
     rows[row][layout.nulls_offset() + column / 8] |= 1U << (column % 8);
     ++num_nulls;
+  };
+  if (decoded.is_identity()) {
+    bits::for_each<false>(decoded.base().validity(), decoded.size(), store_null);
+  } else {
+    for (size_t row = 0; row < decoded.size(); ++row) {
+      if (decoded.is_null(row)) store_null(row);
+    }
   }
   return num_nulls;
 }
