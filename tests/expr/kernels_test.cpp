@@ -11,7 +11,7 @@
 namespace quern {
 namespace {
 
-constexpr size_t kSizes[] = {1, 7, 64, 65, 203};
+constexpr size_t kSizes[] = {1, 7, 64, 65, 331};
 
 class Kernels : public ::testing::Test {
  protected:
@@ -44,7 +44,7 @@ class Kernels : public ::testing::Test {
 
   MemoryPoolPtr pool = MemoryPool::make_root();
   test::SampleValues sample{1};
-  uint64_t passed[4] = {};
+  uint64_t passed[6] = {};
 };
 
 bool is_inside(const Value& value, const ValueRange& range) {

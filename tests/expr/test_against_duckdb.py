@@ -90,6 +90,12 @@ def test_arithmetic_on_times(quern, duck, operator):
     assert_same(quern, duck, [on_pairs(f"a.x {operator} b.x", left, right) for left, right in pairs])
 
 
+def test_constant_intervals(quern, duck):
+    days = "(SELECT TIMESTAMP '1969-11-01 10:00:00' + to_days(CAST(i % 900 AS INTEGER)) AS x, i FROM range(3000) t(i))"
+    shifts = "x + INTERVAL 1 MONTH, x - INTERVAL '1 year 2 days 3 hours', CAST(x AS DATE) + INTERVAL 90 DAY"
+    assert_same(quern, duck, [f"SELECT {shifts} FROM {days} ORDER BY i"])
+
+
 def test_comparisons_of_times(quern, duck):
     pairs = [*itertools.product(["DATE", *TIMESTAMPS], repeat=2), ("TIME", "TIME"), ("INTERVAL", "INTERVAL")]
     assert_same(quern, duck, [on_pairs("[a.x < b.x, a.x = b.x]", left, right) for left, right in pairs])
@@ -98,6 +104,8 @@ def test_comparisons_of_times(quern, duck):
 def test_comparisons_with_constants(quern, duck):
     numbers = ["7", "-1", "300", "2.5", "2.55", "-2.45", "7.000", "2.5e0", "99999999999"]
     moments = ["DATE '2024-02-29'", "TIMESTAMP '2024-02-29'", "TIMESTAMP '2024-02-29 00:00:00.4'", "TIMESTAMP 'infinity'"]
+    instants = ["2024-02-29 05:00:00", "2024-02-29 05:00:00.4", "2024-03-10 07:15:00", "2023-11-05 05:45:00"]
+    moments += [f"TIMESTAMPTZ '{instant}+00'" for instant in instants]
     cases = [*itertools.product(NUMBERS, numbers), *itertools.product(["DATE", *TIMESTAMPS], moments)]
     tests = "x < {0}, x <= {0}, {0} < x, x >= {0}, x = {0}, x <> {0}, x IN ({0}, NULL), x IS DISTINCT FROM {0}"
     assert_same(quern, duck, [f"SELECT x, {tests.format(c)} FROM {table(name)} ORDER BY i" for name, c in cases])

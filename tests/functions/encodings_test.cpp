@@ -2,6 +2,7 @@
 // time. QUERN_SEED and QUERN_ROUNDS vary and lengthen the run, and QUERN_FUNCTION narrows it to one name.
 #include <gtest/gtest.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "functions/expression_generator.h"
@@ -32,7 +33,8 @@ class Preloaded final : public LazyLoader {
 void expect_true_claims(const Vector& vector, const Value& value) {
   if (value.is_null()) return;
   if (vector.bounds()) {
-    EXPECT_TRUE(ExactRange(vector.bounds()->min, vector.bounds()->max).contains(value.as<int128_t>())) << "false bounds";
+    EXPECT_TRUE(ExactRange(vector.bounds()->min, vector.bounds()->max).contains(value.as<int128_t>()))
+        << "false bounds";
   }
   if (vector.is_ascii()) EXPECT_TRUE(std::ranges::all_of(value.bytes(), isascii)) << "false claim of ASCII";
 }
@@ -83,7 +85,8 @@ class Encodings : public ::testing::Test {
 
   VectorPtr encode_loaded(const Input& input) {
     const size_t size = input.picks.size();
-    if (std::ranges::count(input.picks, 0) == size && sample.one_in(2)) return Vector::constant(input.distinct[0], size, *pool);
+    if (std::ranges::count(input.picks, 0) == size && sample.one_in(2))
+      return Vector::constant(input.distinct[0], size, *pool);
     const VectorPtr entries = make_flat(input.type, input.distinct);
     if (sample.one_in(3)) {
       Buffer indices = Buffer::of<uint32_t>(size, *pool);
@@ -105,7 +108,8 @@ class Encodings : public ::testing::Test {
     try {
       const VectorPtr result = load(evaluator.evaluate(batch).columns[0]);
       Values values;
-      for (size_t row = 0; row < batch.size; ++row) expect_true_claims(*result, values.emplace_back(result->value_at(row)));
+      for (size_t row = 0; row < batch.size; ++row)
+        expect_true_claims(*result, values.emplace_back(result->value_at(row)));
       return values;
     } catch (const Error& error) {
       if (!is_row_error(error.code())) throw;
@@ -118,7 +122,8 @@ class Encodings : public ::testing::Test {
     const auto size = sample.pick<size_t>({2, 5, 9, 70});
     std::vector<Input> inputs;
     Batch batch{size};
-    for (const Column& column : schema) batch.columns.push_back(encode(inputs.emplace_back(make_input(column.type, size))));
+    for (const Column& column : schema)
+      batch.columns.push_back(encode(inputs.emplace_back(make_input(column.type, size))));
 
     Evaluator plain({expr}, schema, options, *pool);
     Evaluator tried({make_expr({.kind = ExprKind::kTry, .type = expr->type, .args = {expr}})}, schema, options, *pool);
@@ -127,13 +132,15 @@ class Encodings : public ::testing::Test {
     bool any_failed = false;
     for (size_t row = 0; row < size; ++row) {
       Batch single{1};
-      for (const Input& input : inputs) single.columns.push_back(make_flat(input.type, {input.distinct[input.picks[row]]}));
+      for (const Input& input : inputs)
+        single.columns.push_back(make_flat(input.type, {input.distinct[input.picks[row]]}));
       const std::optional<Values> wanted = evaluate(plain, single);
       any_failed |= !wanted;
       ASSERT_TRUE(wanted || expr->can_fail) << "failed, though it claims it cannot, on " << describe(schema, single);
       const Value& value = (*values)[row];
       ASSERT_TRUE(value.type() == expr->type && value.compare(wanted ? wanted->front() : Value::null(expr->type)) == 0)
-          << value.to_string() << " instead of " << (wanted ? wanted->front().to_string() : "an error") << " on " << describe(schema, single);
+          << value.to_string() << " instead of " << (wanted ? wanted->front().to_string() : "an error") << " on "
+          << describe(schema, single);
     }
     ASSERT_EQ(evaluate(plain, batch).has_value(), !any_failed);
     if (expr->type == TypeId::kBoolean && !any_failed) compare_as_predicate(expr, schema, batch, *values);
@@ -143,14 +150,16 @@ class Encodings : public ::testing::Test {
     uint64_t passed[2];
     for (const bool wanted : {true, false}) {
       Predicate(wanted ? expr : factory.call("not", {expr}), schema, options, *pool).test(batch, passed);
-      for (size_t row = 0; row < batch.size; ++row) ASSERT_EQ(bits::test(passed, row), values[row] == Value::boolean(wanted));
+      for (size_t row = 0; row < batch.size; ++row)
+        ASSERT_EQ(bits::test(passed, row), values[row] == Value::boolean(wanted));
     }
   }
 
   static std::string describe(const Schema& schema, const Batch& row) {
     std::string text;
     for (size_t i = 0; i < schema.size(); ++i) {
-      text += fmt::format("{} {} = {}; ", schema[i].name, schema[i].type.to_string(), row.columns[i]->value_at(0).to_string());
+      text += fmt::format("{} {} = {}; ", schema[i].name, schema[i].type.to_string(),
+                          row.columns[i]->value_at(0).to_string());
     }
     return text;
   }
@@ -186,6 +195,9 @@ TEST_F(Encodings, DoNotChangeAnyResult) {
       if (check(generator.call(function))) reached.insert(function.name);
       check(generator.special_form());
     }
+  }
+  for (const std::string& name : tried) {
+    if (!reached.contains(name)) std::printf("Not reached: %s\n", name.c_str());
   }
   // The others are volatile, take no arguments, or need constants of a special form.
   EXPECT_GE(reached.size(), tried.size() * 8 / 10);

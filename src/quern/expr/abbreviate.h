@@ -3,13 +3,15 @@
 
 #include <string>
 
+#include "quern/base/utf8.h"
+
 namespace quern {
 
 /// Cuts between UTF-8 characters.
 inline std::string abbreviate(std::string text) {
   size_t end = 200;
   if (text.size() <= end) return text;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  while (end > 0 && is_continuation(text[end])) --end;
   return text.replace(end, std::string::npos, "...");
 }
 

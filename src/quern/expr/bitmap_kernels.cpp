@@ -129,25 +129,42 @@ void string_words_kernel(const StringRef* values, size_t size, const StringPatte
   });
 }
 
+/// Plain loads beat the gather instructions. Unrolled by hand, since a simple loop would be turned into those.
+HWY_INLINE void load_table_words(const uint64_t* table, const uint32_t* indices, size_t count, uint32_t* words) {
+  const auto word_at = [&](size_t i) {
+    return load_unaligned<uint32_t>(reinterpret_cast<const uint8_t*>(table) + indices[i] / 32 * 4);
+  };
+  for (size_t i = 0; i < count; i += 4) {
+    words[i] = word_at(i);
+    words[i + 1] = word_at(i + 1);
+    words[i + 2] = word_at(i + 2);
+    words[i + 3] = word_at(i + 3);
+  }
+}
+
 void look_up_kernel(const uint64_t* table, size_t table_size, const uint32_t* indices, size_t size, uint64_t* passed) {
   const Tag<uint32_t> d;
-  const hn::RebindToSigned<decltype(d)> signed_d;
   const size_t lanes = hn::Lanes(d);
   const size_t whole = size / 64 * 64;
-  const auto look_up = [&](auto words_at) HWY_ATTR {
+  const auto test_words = [&](auto words, auto index) HWY_ATTR {
+    return bits_of(d, hn::TestBit(hn::Shr(words, hn::And(index, hn::Set(d, 31))), hn::Set(d, 1)));
+  };
+  std::array<uint32_t, 256> words{};
+  if (table_size <= lanes * 32) {  // The table fits a register.
+    std::memcpy(words.data(), table, bits::num_words(table_size) * sizeof(uint64_t));
+    const auto all = hn::LoadU(d, words.data());
     fill_words(whole, lanes, passed, [&](size_t row) HWY_ATTR {
       const auto index = hn::LoadU(d, indices + row);
-      const auto words = words_at(hn::BitCast(signed_d, hn::ShiftRight<5>(index)));
-      return bits_of(d, hn::TestBit(hn::Shr(words, hn::And(index, hn::Set(d, 31))), hn::Set(d, 1)));
+      return test_words(hn::TableLookupLanes(all, hn::IndicesFromVec(d, hn::ShiftRight<5>(index))), index);
     });
-  };
-  if (table_size <= lanes * 32) {  // The table fits a register.
-    std::array<uint32_t, Buffer::kPadding / sizeof(uint32_t)> copy{};
-    std::memcpy(copy.data(), table, bits::num_words(table_size) * sizeof(uint64_t));
-    const auto words = hn::LoadU(d, copy.data());
-    look_up([&](auto at) HWY_ATTR { return hn::TableLookupLanes(words, hn::IndicesFromVec(d, at)); });
   } else {
-    look_up([&](auto at) HWY_ATTR { return hn::GatherIndex(d, reinterpret_cast<const uint32_t*>(table), at); });
+    for (size_t base = 0; base < whole; base += words.size()) {
+      const size_t count = std::min(words.size(), whole - base);
+      load_table_words(table, indices + base, count, words.data());
+      fill_words(count, lanes, passed + base / 64, [&](size_t i) HWY_ATTR {
+        return test_words(hn::LoadU(d, words.data() + i), hn::LoadU(d, indices + base + i));
+      });
+    }
   }
   test_each(size - whole, passed + whole / 64, [&](size_t i) { return bits::test(table, indices[whole + i]); });
 }

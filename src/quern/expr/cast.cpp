@@ -16,6 +16,10 @@ bool is_number_or_boolean(const Type& type) { return type.is_numeric() || type =
 bool is_date_or_timestamp(const Type& type) { return type == TypeId::kDate || type.is_timestamp(); }
 bool is_text(const Type& type) { return type == TypeId::kVarchar || type == TypeId::kJson; }
 
+bool is_uuid_and_number(const Type& from, const Type& to) {
+  return from.storage() == Storage::kUInt128 && to.storage() == Storage::kUInt128;
+}
+
 bool can_cast_struct(const Type& from, const Type& to) {
   if (to == TypeId::kMap) {
     const std::span<const Field> entry = to.element().fields();
@@ -43,6 +47,13 @@ bool can_fail(const Type& from, const Type& to) {
   }
   return !(from == TypeId::kTimestamp &&
            (to == TypeId::kDate || to == TypeId::kTimestampS || to == TypeId::kTimestampMs));
+}
+
+std::string_view expected_format(const Type& type) {
+  if (type == TypeId::kDate) return ": expected a valid date as YYYY-MM-DD";
+  if (type == TypeId::kTime) return ": expected HH:MM[:SS[.fraction]]";
+  if (type == TypeId::kInterval) return ": expected numbers with units, as in '1 year 2 days 03:00:00'";
+  return type.is_timestamp() ? ": expected a valid time as YYYY-MM-DD [HH:MM[:SS[.fraction]] [offset or zone]]" : "";
 }
 
 /// Looking a zone up reads a file, so casts that cannot need one do without.
@@ -79,7 +90,7 @@ VectorPtr cast_flat(const Vector& flat, const Type& to, const CastContext& conte
   }
   if (from.is_nested()) return casts::cast_nested(flat, to, context);
   if (is_date_or_timestamp(from)) return casts::cast_time(flat, to, context);
-  return casts::cast_uuid_bytes(flat, to, context);
+  return is_uuid_and_number(from, to) ? flat.share_as(to) : casts::cast_uuid_bytes(flat, to, context);
 }
 
 }  // namespace
@@ -89,7 +100,7 @@ void casts::report_failure(const Vector& source, size_t row, const Type& to, con
   context.errors->add(row, ErrorCode::kConversion, [&] {
     const std::string text = abbreviate(source.value_at(row).to_string());
     if (is_text(source.type()))
-      return fmt::format("Could not convert string {} to {}", quote(text, '\''), to.to_string());
+      return fmt::format("Could not convert string {} to {}{}", quote(text, '\''), to.to_string(), expected_format(to));
     return fmt::format("Could not convert {} to {}: the value is out of range", text, to.to_string());
   });
 }
@@ -98,6 +109,7 @@ bool can_cast(const Type& from, const Type& to) {
   if (from == to || from == TypeId::kNull) return true;
   if (to == TypeId::kNull) return false;
   if (is_text(from) || is_text(to)) return true;
+  if (is_uuid_and_number(from, to)) return true;
   if (is_number_or_boolean(from)) return is_number_or_boolean(to);
   if (is_date_or_timestamp(from)) return is_date_or_timestamp(to) || (from.is_timestamp() && to == TypeId::kTime);
   if (from == TypeId::kUuid || from == TypeId::kBlob) return to == TypeId::kUuid || to == TypeId::kBlob;

@@ -134,6 +134,28 @@ std::optional<Type> common_nested(const Type& left, const Type& right) {
   return left == TypeId::kList ? Type::list(*element) : Type::map(element->fields()[0].type, element->fields()[1].type);
 }
 
+bool is_text(const Type& type) { return type == TypeId::kVarchar || type == TypeId::kJson; }
+
+/// `type`, with the part of `other` in place of each part that is to be read from text.
+Type read_as(const Type& type, const Type& other, bool reads_varchar) {
+  if (other == TypeId::kNull || is_text(other)) return type;
+  // A JSON number may have a fraction, which an integer would round away.
+  if (type == TypeId::kJson && is_exact_number(other) && other.storage() != Storage::kInt128 &&
+      other.storage() != Storage::kUInt128) {
+    return Type::decimal(kMaxDecimalDigits, kMaxInt64Digits);
+  }
+  if (type == TypeId::kJson || (type == TypeId::kVarchar && reads_varchar)) return other;
+  if (type == TypeId::kList && other == TypeId::kList)
+    return Type::list(read_as(type.element(), other.element(), reads_varchar));
+  if (type != TypeId::kStruct || other != TypeId::kStruct) return type;
+  std::vector<Field> fields(type.fields().begin(), type.fields().end());
+  const std::vector<std::optional<size_t>> matches = match_fields(other, type);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (matches[i]) fields[i].type = read_as(fields[i].type, other.fields()[*matches[i]].type, reads_varchar);
+  }
+  return Type::structure(std::move(fields));
+}
+
 bool is_lossless_number_cast(const Type& from, const Type& to) {
   if (from.is_floating()) return to == TypeId::kDouble;
   if (to.is_floating()) return from.is_integer() && storage_width(from.storage()) < storage_width(to.storage());
@@ -196,6 +218,23 @@ std::optional<Type> common_type(const std::vector<ExprPtr>& exprs) {
   }
   const auto is_text = [](const ExprPtr& expr) { return is_string_literal(*expr); };
   if (type && *type == TypeId::kNull && std::any_of(exprs.begin(), exprs.end(), is_text)) return Type(TypeId::kVarchar);
+  return type;
+}
+
+Type comparison_type(const std::vector<ExprPtr>& exprs, bool is_equality) {
+  const std::optional<Type> plain = common_type(exprs);
+  if (plain && !plain->is_nested() && *plain != TypeId::kJson) return *plain;
+  Type type;
+  for (const ExprPtr& expr : exprs) {
+    if (is_string_literal(*expr)) continue;
+    const std::optional<Type> next =
+        common_type(read_as(type, expr->type, is_equality), read_as(expr->type, type, is_equality));
+    if (!next) {
+      fail(ErrorCode::kBinder, "Cannot compare values of type {} and {}: an explicit cast is required",
+           type.to_string(), expr->type.to_string());
+    }
+    type = *next;
+  }
   return type;
 }
 

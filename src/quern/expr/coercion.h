@@ -18,6 +18,10 @@ std::optional<Type> common_type(const Type& left, const Type& right);
 /// The same for any number of expressions, where literals adapt. The type of a bare NULL if there are none.
 std::optional<Type> common_type(const std::vector<ExprPtr>& exprs);
 
+/// The type that expressions are compared in; throws kBinder if there is none. Beyond common_type(), JSON is read as
+/// the type that it meets, and for equality so is any text.
+Type comparison_type(const std::vector<ExprPtr>& exprs, bool is_equality);
+
 /// Whether every value of `from` has an equal value in `to`, so that the cast cannot fail and keeps order.
 bool is_lossless_cast(const Type& from, const Type& to);
 

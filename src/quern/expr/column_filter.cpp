@@ -93,6 +93,10 @@ class FloatRangeFilter final : public RangeFilter {
   bool nan_passes_ = true;
 };
 
+std::string_view common_prefix(std::string_view left, std::string_view right) {
+  return {left.begin(), std::mismatch(left.begin(), left.end(), right.begin(), right.end()).first};
+}
+
 template <typename T>
 class PlainRangeFilter final : public RangeFilter {
  public:
@@ -104,15 +108,20 @@ class PlainRangeFilter final : public RangeFilter {
     const T* values = flat.values<T>();
     const T min = ends.min ? ends.min->as<T>() : T{};
     const T max = ends.max ? ends.max->as<T>() : T{};
-    if constexpr (std::is_same_v<T, StringRef>) {
-      const bool is_closed = ends.min && ends.max && ends.includes_min && ends.includes_max;
-      if (is_closed && min == max) return test_string_equal(values, flat.size(), min, passed);
-    }
-    test_each(flat.size(), passed, [&](size_t row) {
+    const auto is_inside = [&](size_t row) {
       const T& value = values[row];
       return (!ends.min || (ends.includes_min ? !is_less(value, min) : is_less(min, value))) &&
              (!ends.max || (ends.includes_max ? !is_less(max, value) : is_less(value, max)));
-    });
+    };
+    if constexpr (std::is_same_v<T, StringRef>) {
+      const bool is_closed = ends.min && ends.max && ends.includes_min && ends.includes_max;
+      if (is_closed && min == max) return test_string_equal(values, flat.size(), min, passed);
+      if (const std::string_view prefix = common_prefix(min.view(), max.view()); !prefix.empty()) {
+        test_string_heads(values, flat.size(), prefix, passed);
+        return bits::for_each(passed, flat.size(), [&](size_t row) { bits::assign(passed, row, is_inside(row)); });
+      }
+    }
+    test_each(flat.size(), passed, is_inside);
   }
 };
 
@@ -141,10 +150,18 @@ bool is_plain_column(const Expr& expr) {
   return expr.is_column() && !expr.type.is_nested() && expr.type != TypeId::kNull;
 }
 
+std::optional<ColumnRange> range_of_prefix(const Expr& column, const Expr& prefix) {
+  if (!column.is_column() || !prefix.is_constant() || prefix.value.bytes().empty()) return std::nullopt;
+  std::string end = prefix.value.bytes();
+  end.back() = static_cast<char>(end.back() + 1);  // UTF-8 has no byte 0xFF.
+  return ColumnRange{&column, {.min = prefix.value, .max = Value::varchar(std::move(end)), .includes_max = false}};
+}
+
 std::optional<ColumnRange> as_range(const Expr& conjunct) {
   const Role role = conjunct.role();
   if (is_plain_column(conjunct)) return ColumnRange{&conjunct, range_of_comparison(Role::kEqual, Value::boolean(true))};
   if (role == Role::kIsNotNull && is_plain_column(*conjunct.args[0])) return ColumnRange{conjunct.args[0].get()};
+  if (role == Role::kStartsWith) return range_of_prefix(*conjunct.args[0], *conjunct.args[1]);
   if (role < Role::kEqual || role > Role::kGreaterEqual || role == Role::kNotEqual) return std::nullopt;
   const bool is_mirrored = conjunct.args[0]->is_constant();
   const Expr& column = *conjunct.args[is_mirrored ? 1 : 0];

@@ -126,6 +126,16 @@ Role mirrored(Role comparison) {
   }
 }
 
+void test_string_heads(const StringRef* values, size_t size, std::string_view prefix, uint64_t* passed) {
+  prefix = prefix.substr(0, kHeadBytes);
+  const uint64_t mask = bits::low_mask(8 * prefix.size()) << 32;
+  if (prefix.empty()) {
+    std::fill_n(passed, bits::num_words(size), ~uint64_t{0});
+  } else {
+    test_string_words(values, size, {.head = StringRef(prefix).head() & mask, .head_mask = mask}, passed);
+  }
+}
+
 void test_string_equal(const StringRef* values, size_t size, const StringRef& wanted, uint64_t* passed) {
   const uint64_t tail_mask = wanted.is_inline() ? ~uint64_t{0} : 0;
   test_string_words(values, size, {wanted.head(), ~uint64_t{0}, wanted.tail() & tail_mask, tail_mask}, passed);

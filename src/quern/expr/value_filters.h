@@ -17,6 +17,11 @@ ValueRange range_of_comparison(Role role, const Value& constant);
 /// The comparison that means the same when its arguments change places.
 Role mirrored(Role comparison);
 
+/// The bytes that every StringRef holds inline.
+inline constexpr size_t kHeadBytes = 4;
+
+/// Sets the bit of each string that may start with `prefix`, judging by its first kHeadBytes, and clears the others.
+void test_string_heads(const StringRef* values, size_t size, std::string_view prefix, uint64_t* passed);
 /// Sets or clears a bit for each string.
 void test_string_equal(const StringRef* values, size_t size, const StringRef& wanted, uint64_t* passed);
 

@@ -25,11 +25,13 @@ bool append_digit(uint128_t& value, unsigned base, unsigned digit) {
 
 /// Nullopt unless each underscore stands between two digits.
 std::optional<std::string> without_underscores(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  const auto is_numeral = [=](char byte) { return is_hex ? hex_digit(byte) >= 0 : is_digit(byte); };
   std::string digits;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] != '_') {
       digits += text[i];
-    } else if (i == 0 || i + 1 == text.size() || hex_digit(text[i - 1]) < 0 || hex_digit(text[i + 1]) < 0) {
+    } else if (i == 0 || i + 1 == text.size() || !is_numeral(text[i - 1]) || !is_numeral(text[i + 1])) {
       return std::nullopt;
     }
   }

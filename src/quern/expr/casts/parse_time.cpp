@@ -74,6 +74,7 @@ bool read_time(TextCursor& cursor, WallTime& time) {
   time.nanos = static_cast<int64_t>(*nanos);
   cursor.skip_spaces();
   if (cursor.at_end()) return true;
+  if (cursor.rest().starts_with("UTC+") || cursor.rest().starts_with("UTC-")) cursor.skip_word("UTC");
   if (cursor.peek() == '+' || cursor.peek() == '-') {
     time.offset_seconds = read_offset(cursor);
     return time.offset_seconds && cursor.at_end();

@@ -2,10 +2,9 @@
 //
 // A constant is converted to the type of what it is compared with wherever that means the same, so that the column
 // needs no cast and a scan can test it while decoding.
-#include <algorithm>
-
 #include "quern/expr/coercion.h"
 #include "quern/expr/function_registry.h"
+#include "quern/expr/time_arithmetic.h"
 #include "quern/expr/value_filters.h"
 #include "quern/functions/operators/comparison_kernels.h"
 #include "quern/functions/operators/operators.h"
@@ -15,29 +14,23 @@ namespace {
 
 bool is_order(Role role) { return role >= Role::kLess && role <= Role::kGreaterEqual; }
 
-/// Equality also reads text that is no literal as the other side's type.
-Type comparison_type(const std::vector<ExprPtr>& args, bool is_ordered) {
-  std::optional<Type> type = common_type(args);
-  if (!type && !is_ordered) {
-    std::vector<ExprPtr> others = args;
-    std::erase_if(others, [](const ExprPtr& arg) { return arg->type == TypeId::kVarchar; });
-    type = common_type(others);
-  }
-  if (type) return *type;
-  const auto other = std::find_if(args.begin() + 1, args.end() - 1, [&](const ExprPtr& arg) {
-    return !common_type({args[0], arg});
-  });
-  fail(ErrorCode::kBinder, "Cannot compare values of type {} and {}: an explicit cast is required",
-       args[0]->type.to_string(), (*other)->type.to_string());
-}
-
 /// Whether converting keeps values apart and in order, for those that `to` can hold.
 bool keeps_order(const Type& from, const Type& to) {
   if (from == TypeId::kDecimal && to == TypeId::kDecimal) return from.scale() <= to.scale();
   if (from.is_integer() && to == TypeId::kDecimal) return true;
   if (from.is_numeric() && to.is_numeric()) return is_lossless_cast(from, to);
-  const bool has_zone = to == TypeId::kTimestampTz;
-  return (from == TypeId::kDate || from.is_timestamp()) && to.is_timestamp() && !has_zone && from.id() < to.id();
+  return (from == TypeId::kDate || from.is_timestamp()) && to.is_timestamp() && from.id() < to.id() &&
+         from != TypeId::kTimestampNs;
+}
+
+/// Only there do wall times and instants come in different orders.
+bool is_near_clock_change(int64_t instant, const EvalOptions& options) {
+  const TimeZone zone = TimeZone::named(options.time_zone);
+  for (int days = -2; days <= 2 && is_finite_timestamp(instant); ++days) {
+    const std::optional<int64_t> other = add_interval(instant, {.days = days});
+    if (!other || zone.offset_at(*other) != zone.offset_at(instant)) return true;
+  }
+  return false;
 }
 
 /// A constant as the nearest value of a narrower type.
@@ -48,6 +41,10 @@ struct Narrowed {
 
 std::optional<Narrowed> narrow_constant(const ExprPtr& constant, const Type& type, const ExprFactory& factory) {
   if (constant->value.is_null()) return Narrowed{make_constant(Value::null(type))};
+  if (constant->type == TypeId::kTimestampTz &&
+      is_near_clock_change(constant->value.as<int64_t>(), factory.options())) {
+    return std::nullopt;
+  }
   ExprPtr near = factory.try_cast(constant, type);
   const ExprPtr back = factory.try_cast(near, constant->type);
   if (!back->is_constant() || back->value.is_null()) return std::nullopt;
@@ -74,7 +71,7 @@ template <Role kRole>
 ExprPtr bind_comparison(const CallRequest& request) {
   if (request.args.size() != 2) return nullptr;
   const ExprFactory& factory = request.factory;
-  const Type type = comparison_type(request.args, is_order(kRole));
+  const Type type = comparison_type(request.args, /*is_equality=*/!is_order(kRole));
   ExprPtr left = factory.cast(request.args[0], type);
   ExprPtr right = factory.cast(request.args[1], type);
   if (ExprPtr own = compare_in_own_type(kRole, request.args[0], right, factory)) return own;
@@ -98,7 +95,7 @@ bool narrow_all(std::vector<ExprPtr>& constants, const Type& type, const ExprFac
 ExprPtr bind_in(const CallRequest& request) {
   if (request.args.size() < 2) return nullptr;
   const ExprFactory& factory = request.factory;
-  const Type type = comparison_type(request.args, false);
+  const Type type = comparison_type(request.args, /*is_equality=*/true);
   const ExprPtr& value = request.args[0];
   const ExprPtr converted = factory.cast(value, type);
   std::vector<ExprPtr> constants;

@@ -3,22 +3,11 @@
 #include <algorithm>
 
 #include "quern/base/text.h"
-#include "quern/expr/bitmap_kernels.h"
+#include "quern/base/utf8.h"
+#include "quern/expr/value_filters.h"
 #include "quern/functions/operators/substring_search.h"
 
 namespace quern {
-namespace {
-
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
-/// Requires a text that is not empty.
-size_t first_character_size(std::string_view text) {
-  size_t size = 1;
-  while (size < text.size() && continues_character(text[size])) ++size;
-  return size;
-}
-
-}  // namespace
 
 bool matches_like_once(std::string_view text, std::string_view pattern) {
   std::optional<std::string_view> after_percent;  // Where a mismatch resumes, one character further into the text.
@@ -29,10 +18,10 @@ bool matches_like_once(std::string_view text, std::string_view pattern) {
       after_percent = pattern;
       retry_text = text;
     } else if (pattern.starts_with('_') || pattern.starts_with(text.front())) {
-      text.remove_prefix(pattern.front() == '_' ? first_character_size(text) : 1);
+      text.remove_prefix(pattern.front() == '_' ? character_size(text.front()) : 1);
       pattern.remove_prefix(1);
     } else if (after_percent) {
-      retry_text.remove_prefix(first_character_size(retry_text));
+      retry_text.remove_prefix(character_size(retry_text.front()));
       text = retry_text;
       pattern = *after_percent;
     } else {
@@ -43,7 +32,7 @@ bool matches_like_once(std::string_view text, std::string_view pattern) {
 }
 
 LikePattern::LikePattern(std::string_view pattern, std::string_view escape) {
-  if (!escape.empty() && first_character_size(escape) != escape.size()) {
+  if (!escape.empty() && character_size(escape.front()) != escape.size()) {
     fail(ErrorCode::kInvalidInput, "The escape of LIKE must be empty or one character, not {}", quote(escape, '\''));
   }
   for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(1)) {
@@ -88,7 +77,7 @@ std::optional<std::string_view> LikePattern::Segment::skip_at_start(std::string_
     text.remove_prefix(piece.text.size());
     for (size_t i = 0; i < piece.num_wildcards; ++i) {
       if (text.empty()) return std::nullopt;
-      text.remove_prefix(first_character_size(text));
+      text.remove_prefix(character_size(text.front()));
     }
   }
   return text;
@@ -101,7 +90,7 @@ std::optional<std::string_view> LikePattern::Segment::skip_first(std::string_vie
     if (is_plain()) return text.substr(lead.size());
     if (const std::optional<std::string_view> rest = skip_at_start(text)) return rest;
     if (text.empty()) break;
-    text.remove_prefix(first_character_size(text));
+    text.remove_prefix(character_size(text.front()));
   }
   return std::nullopt;
 }
@@ -110,7 +99,7 @@ std::optional<std::string_view> LikePattern::Segment::drop_at_end(std::string_vi
   for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
     for (size_t left = piece->num_wildcards; left > 0; text.remove_suffix(1)) {
       if (text.empty()) return std::nullopt;
-      if (!continues_character(text.back())) --left;
+      if (!is_continuation(text.back())) --left;
     }
     if (!text.ends_with(piece->text)) return std::nullopt;
     text.remove_suffix(piece->text.size());
@@ -127,15 +116,10 @@ bool LikePattern::matches(std::string_view text) const {
 }
 
 void LikePattern::test(const StringRef* strings, size_t size, uint64_t* passed) const {
-  // SIMD passes leave few candidates: by the first 4 bytes, which each string holds inline, and by each text inside.
-  const std::string_view start = std::string_view(segments_.front().pieces.front().text).substr(0, 4);
-  const uint64_t mask = bits::low_mask(8 * start.size()) << 32;
-  if (start.empty()) {
-    std::fill_n(passed, bits::num_words(size), ~uint64_t{0});
-  } else {
-    test_string_words(strings, size, {.head = StringRef(start).head() & mask, .head_mask = mask}, passed);
-  }
-  if (as_prefix() == start && !start.ends_with('\0')) return;
+  // SIMD passes leave few candidates: by the start of the pattern, and by each text inside it.
+  const std::string& start = segments_.front().pieces.front().text;
+  test_string_heads(strings, size, start, passed);
+  if (start.size() <= kHeadBytes && !start.ends_with('\0') && as_prefix()) return;
   for (size_t i = 1; i + 1 < segments_.size(); ++i) {
     for (const Piece& piece : segments_[i].pieces) sift_by_substring(strings, size, piece.text, passed);
   }
