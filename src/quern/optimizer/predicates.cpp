@@ -110,7 +110,48 @@ Exprs columns_equal_to(const ExprPtr& column, const std::multimap<ColumnId, Expr
   return found;
 }
 
+/// A value that the column cannot lie beyond if the predicate is TRUE: below for `direction` -1, above for 1.
+ExprPtr find_bound(const Expr& predicate, ColumnId column, int direction) {
+  const auto is_further = [&](const ExprPtr& left, const ExprPtr& right) {
+    return left->value.compare(right->value) * direction > 0;
+  };
+  ExprPtr bound;
+  if (predicate.kind == ExprKind::kAnd || predicate.kind == ExprKind::kOr) {
+    const bool is_or = predicate.kind == ExprKind::kOr;
+    for (const ExprPtr& term : predicate.args) {
+      const ExprPtr found = find_bound(*term, column, direction);
+      if (!found && is_or) return nullptr;
+      if (found && (!bound || is_further(found, bound) == is_or)) bound = found;
+    }
+    return bound;
+  }
+  const ExprPtr tested = tested_against_constants(predicate);
+  if (!tested || !tested->is_column() || tested->column.id != column) return nullptr;
+  const Role role = predicate.args[0] == tested ? predicate.role() : mirrored(predicate.role());
+  const Role downwards = direction > 0 ? role : mirrored(role);
+  if (role == Role::kNotEqual || downwards == Role::kGreater || downwards == Role::kGreaterEqual) return nullptr;
+  for (const ExprPtr& arg : predicate.args) {
+    if (arg->is_constant() && !arg->value.is_null() && (!bound || is_further(arg, bound))) bound = arg;
+  }
+  return bound;
+}
+
 }  // namespace
+
+Exprs bounds_implied_by(const ExprPtr& predicate, const ExprFactory& factory) {
+  Exprs bounds;
+  if (predicate->kind != ExprKind::kOr) return bounds;
+  for (const ExprPtr& test : conjuncts(predicate->args.front())) {
+    const ExprPtr tested = tested_against_constants(*test);
+    if (!tested || !tested->is_column() || !tested->type.is_stored_as_integer()) continue;
+    for (const int direction : {-1, 1}) {
+      if (const ExprPtr bound = find_bound(*predicate, tested->column.id, direction)) {
+        add_if_new(bounds, factory.call(direction > 0 ? Role::kLessEqual : Role::kGreaterEqual, {tested, bound}));
+      }
+    }
+  }
+  return bounds;
+}
 
 ExprPtr simplify_predicate(const ExprPtr& predicate, const ExprFactory& factory) {
   if (predicate->kind == ExprKind::kAnd) return simplify_and(*predicate, factory);

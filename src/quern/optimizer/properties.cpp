@@ -146,4 +146,14 @@ std::optional<JoinType> flipped(JoinType type) {
   return std::nullopt;
 }
 
+Join flipped(Join join) {
+  join.type = *flipped(join.type);
+  std::swap(join.inputs[0], join.inputs[1]);
+  return join;
+}
+
+bool favours_right(JoinType type) {
+  return type == JoinType::kRight || type == JoinType::kRightSemi || type == JoinType::kRightAnti;
+}
+
 }  // namespace quern::optimizer

@@ -181,9 +181,10 @@ std::pair<ColumnEstimate, double> narrow(ColumnEstimate estimate, ColumnId colum
 }
 
 double key_divisor(const ColumnEstimate& key, const ColumnEstimate& smallest) {
-  const bool spans_the_same = key.range && smallest.range &&
-                              key.range->max - key.range->min <= 1.2 * (smallest.range->max - smallest.range->min);
-  if (!spans_the_same) return std::max(smallest.domain, key.distinct);
+  if (!key.range || !smallest.range) return std::max(smallest.domain, key.distinct);
+  const double overlap = (smallest.range->max - smallest.range->min + 1) / (key.range->max - key.range->min + 1);
+  // Filters on a key that spans more, such as a calendar's, are taken to aim at the part that is referred to.
+  if (overlap < 0.8) return std::max({smallest.domain, key.distinct, key.domain * overlap});
   // References to a key have no more values than it, whatever their own estimate says.
   return smallest.is_key ? smallest.domain : key.domain;
 }

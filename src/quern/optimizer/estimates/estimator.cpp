@@ -169,12 +169,7 @@ double Estimator::fanout(const Join& join) {
 double Estimator::join_rows(const Join& join) {
   const double left_rows = rows(join.left());
   const double right_rows = rows(join.right());
-  if (join.type == JoinType::kRight || join.type == JoinType::kRightSemi || join.type == JoinType::kRightAnti) {
-    Join turned = join;
-    turned.type = *flipped(join.type);
-    std::swap(turned.inputs[0], turned.inputs[1]);
-    return right_rows * fanout(turned);
-  }
+  if (favours_right(join.type)) return right_rows * fanout(flipped(join));
   return std::max(left_rows * fanout(join), join.type == JoinType::kFull ? right_rows : 0);
 }
 
@@ -221,6 +216,16 @@ ColumnEstimate Estimator::union_column(const PlanNode& node, size_t position) {
   return result;
 }
 
+bool Estimator::repeats_rows(const Join& join, size_t side) {
+  if (join.type != JoinType::kInner || join.conditions.size() != 1 || join.conditions.front()->role() != Role::kEqual)
+    return false;
+  const PlanPtr& other = join.inputs[1 - side];
+  const Exprs& operands = join.conditions.front()->args;
+  return std::any_of(operands.begin(), operands.end(), [&](const ExprPtr& key) {
+    return key->is_column() && has_column(other->output, key->column.id) && !column(other, key->column.id).is_key;
+  });
+}
+
 ColumnEstimate Estimator::join_column(const PlanPtr& plan, const Join& join, ColumnId id) {
   const size_t side = has_column(join.left()->output, id) ? 0 : 1;
   if (!has_column(join.inputs[side]->output, id)) return {.distinct = 2, .domain = 2};
@@ -235,7 +240,8 @@ ColumnEstimate Estimator::join_column(const PlanPtr& plan, const Join& join, Col
       estimate.domain = std::min(estimate.domain, other.domain);
     }
   }
-  estimate.thin(rows(join.inputs[side]), rows(plan));
+  const double side_rows = rows(join.inputs[side]);
+  estimate.thin(side_rows, repeats_rows(join, side) ? combinations_drawn(side_rows, rows(plan)) : rows(plan));
   estimate.distinct = std::min(estimate.distinct, smallest_distinct);
   return estimate;
 }

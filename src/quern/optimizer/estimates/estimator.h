@@ -50,6 +50,8 @@ class Estimator {
   Matches matches(const Join& join);
   ColumnEstimate derive_column(const PlanPtr& plan, ColumnId id);
   ColumnEstimate union_column(const PlanNode& node, size_t position);
+  /// Whether the rows of the side seem to have several matches each.
+  bool repeats_rows(const Join& join, size_t side);
   ColumnEstimate join_column(const PlanPtr& plan, const Join& join, ColumnId id);
 
   TableProfiles tables_;

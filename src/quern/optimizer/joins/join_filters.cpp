@@ -24,6 +24,22 @@ const Join* join_that_needs(const PlanNode& plan, const Expr& predicate) {
   return nullptr;
 }
 
+/// Whether an outer join in the plan may put a NULL in the column's place.
+bool may_be_padding(const PlanNode& plan, ColumnId column) {
+  if (const auto* project = plan.as<Project>()) {
+    const Expr& expr = *project->assignments[position_of(plan.output, column)].expr;
+    return expr.is_column() && has_column(plan.input()->output, expr.column.id) &&
+           may_be_padding(*plan.input(), expr.column.id);
+  }
+  const auto* join = plan.as<Join>();
+  for (size_t side = 0; (join != nullptr || plan.as<Filter>()) && side < plan.inputs.size(); ++side) {
+    if (!has_column(plan.inputs[side]->output, column)) continue;
+    return (join != nullptr && join->type != JoinType::kSingle && pads_with_nulls(join->type, side)) ||
+           may_be_padding(*plan.inputs[side], column);
+  }
+  return false;
+}
+
 class Distributor {
  public:
   Distributor(const Join& join, Exprs filters, const RuleContext& context)
@@ -128,6 +144,12 @@ class Distributor {
     const bool is_whole = reads_only(*conjunct, sides_[side]);
     const ExprPtr weaker = is_whole ? make_lenient(conjunct) : weaken_to(conjunct, sides_[side], factory_);
     for (const ExprPtr& term : conjuncts(weaker)) add_if_new(result_.below[side], term);
+    const PlanNode& input = *join_.inputs[side];
+    for (const ColumnId id : columns_of(*conjunct)) {
+      if (!sides_[side].contains(id) || !rejects_nulls(*conjunct, {id}) || !may_be_padding(input, id)) continue;
+      add_if_new(result_.below[side],
+                 factory_.call(Role::kIsNotNull, {make_column(input.output[position_of(input.output, id)])}));
+    }
   }
 
   bool send_below(const ExprPtr& conjunct, size_t side) {

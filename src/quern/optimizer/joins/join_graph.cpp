@@ -72,7 +72,7 @@ class GraphBuilder {
         (term->can_fail ? graph_.last_filters : conditions_).push_back(term);
     } else {
       const Join& join = *plan->as<Join>();
-      collect(join.left(), --num_spare);
+      collect(join.inputs[favours_right(join.type) ? 1 : 0], --num_spare);
       if (join.type != JoinType::kInner) return add_attachment(join);
       collect(join.right(), num_spare);
       append(conditions_, join.conditions);
@@ -84,11 +84,13 @@ class GraphBuilder {
     return graph_.relations.emplace_back(Relation{.plan = plan});
   }
 
-  void add_attachment(const Join& join) {
+  void add_attachment(const Join& original) {
+    const auto attachment = std::make_shared<const Join>(favours_right(original.type) ? flipped(original) : original);
+    const Join& join = *attachment;
     const size_t index = graph_.relations.size();
     Relation& relation = add_relation(join.right(), join.right()->output);
     if (join.type == JoinType::kMark) owners_[join.mark.id] = index;
-    relation.attachment = &join;
+    relation.attachment = attachment;
     join.for_each_expression([&](const ExprPtr& expr) { relation.required |= relations_of(*expr) & ~bit(index); });
     // One that reads nothing still needs a set to be attached to.
     if (relation.required == 0) relation.required = bit(0);
@@ -300,7 +302,7 @@ bool is_reorderable(const PlanNode& node) {
   const auto* join = node.as<Join>();
   if (join == nullptr || join->type == JoinType::kInner) return join != nullptr;
   // An attachment may move below joins that drop the rows for which its conditions would fail.
-  return (only_tests_existence(join->type) || join->type == JoinType::kLeft) &&
+  return join->type != JoinType::kFull && join->type != JoinType::kSingle &&
          !any_expression(node, [](const Expr& expr) { return !can_only_overflow(expr); });
 }
 

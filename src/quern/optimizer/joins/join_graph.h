@@ -26,7 +26,7 @@ struct Relation {
   ClassSet filterable = 0;  // The classes whose sideways filters reach its scans.
   double work = 0;          // The cost of making its rows that such filters save.
 
-  const Join* attachment = nullptr;
+  std::shared_ptr<const Join> attachment;  // With this relation on its right.
   RelationSet required = 0;
   double fanout = 1;  // What it multiplies the rows of a set by.
 };
@@ -70,7 +70,7 @@ struct JoinGraph {
 bool is_reorderable(const PlanNode& node);
 
 /// `needed` holds the columns that are read above `root`, and gains those that the graph reads. Each relation passes
-/// through `rewrite`. The graph points into `root`.
+/// through `rewrite`.
 JoinGraph make_join_graph(const PlanPtr& root, ColumnSet& needed, const PlanRewriter& rewrite,
                           const RuleContext& context);
 

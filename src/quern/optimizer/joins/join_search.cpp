@@ -23,7 +23,8 @@ constexpr double kHashedProbe = 3;
 constexpr double kCacheMiss = 7;
 constexpr double kCachedRows = 300000;
 constexpr double kOutputRow = 1.5;
-constexpr double kOutputPerByte = 0.1;
+constexpr double kOutputPerByte = 0.04;
+constexpr double kGatherPerByte = 0.1;
 constexpr double kUnfilteredRow = 0.02;
 constexpr double kLoopPair = 1;
 
@@ -130,23 +131,32 @@ class Search {
     return join_cost(tree, filters, HUGE_VAL);
   }
 
+  static bool is_dense_and_unique(const JoinTree& build, const KeyClass& key_class) {
+    return key_class.is_dense &&
+           std::all_of(key_class.members.begin(), key_class.members.end(), [&](const KeyClass::Member& member) {
+             return (build.relations & bit(member.relation)) == 0 || build.rows < 1.5 * member.estimate.distinct;
+           });
+  }
+
   /// May give up early with any cost above `limit`.
   double join_cost(const JoinTree& tree, const Filters& filters, double limit) const {
     const JoinTree& probe = trees_[tree.probe];
     const JoinTree& build = trees_[tree.build];
     const ClassSet keys = keys_of(probe, build);
-    const bool is_dense = std::has_single_bit(keys) && graph_.classes[std::countr_zero(keys)].is_dense;
     const double build_rows = rows(build, filters);
     const double joined_rows = rows(tree, filters);
-    double total = cost(build, filters) + joined_rows * (kOutputRow + kOutputPerByte * build.width) +
-                   build_rows * ((is_dense ? kDenseBuild : kHashedBuild) + kBuildPerByte * build.width);
+    const bool is_dense =
+        std::has_single_bit(keys) && is_dense_and_unique(build, graph_.classes[std::countr_zero(keys)]);
+    const double miss_rate = build_rows / (build_rows + kCachedRows);
+    double total = cost(build, filters) +
+                   build_rows * ((is_dense ? kDenseBuild : kHashedBuild) + kBuildPerByte * build.width) +
+                   joined_rows * (kOutputRow + kOutputPerByte * tree.width + kGatherPerByte * miss_rate * build.width);
     // Of orders that the filters make equal, prefers the one that would do best without them.
     total += kUnfilteredRow * tree.rows;
     if (total > limit) return total;
     const Filters below = publish(build, build_rows, keys, filters);
     const double probe_rows = std::max(rows(probe, below), std::min(rows(probe, filters), joined_rows));
-    total +=
-        probe_rows * ((is_dense ? kDenseProbe : kHashedProbe) + kCacheMiss * build_rows / (build_rows + kCachedRows));
+    total += probe_rows * ((is_dense ? kDenseProbe : kHashedProbe) + kCacheMiss * miss_rate);
     if (keys == 0 && !has_other_key(probe, build)) total += probe_rows * build_rows * kLoopPair;
     return total > limit ? total : total + cost(probe, below);
   }

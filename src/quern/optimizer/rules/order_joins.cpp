@@ -8,12 +8,6 @@
 namespace quern::optimizer {
 namespace {
 
-PlanPtr make_flipped(Join join) {
-  join.type = *flipped(join.type);
-  std::swap(join.inputs[0], join.inputs[1]);
-  return make_plan(std::move(join));
-}
-
 class TreeBuilder {
  public:
   TreeBuilder(const JoinGraph& graph, const ExprFactory& factory)
@@ -35,7 +29,7 @@ class TreeBuilder {
       const Relation& attached = first_relation(is_attachment(probe) ? probe : built);
       Join join = *attached.attachment;
       join.inputs = {build(is_attachment(probe) ? built : probe), attached.plan};
-      PlanPtr plan = is_attachment(probe) ? make_flipped(std::move(join)) : make_plan(std::move(join));
+      PlanPtr plan = make_plan(is_attachment(probe) ? flipped(std::move(join)) : std::move(join));
       return add_filter(std::move(plan), take_conditions(tree));
     }
     PlanPtr left = build(probe);
@@ -116,7 +110,7 @@ class JoinOrderer {
     const auto* join = plan->as<Join>();
     if (join == nullptr || !flipped(join->type) || join->membership) return plan;
     if (context_.estimator.rows(join->left()) >= context_.estimator.rows(join->right())) return plan;
-    return keep_columns(make_flipped(*join), plan->output);
+    return keep_columns(make_plan(flipped(*join)), plan->output);
   }
 
   const RuleContext& context_;

@@ -17,7 +17,8 @@ constexpr double kNumberKey = 2;
 constexpr double kTextKey = 7;
 constexpr double kAccumulate = 1;
 constexpr double kCacheMiss = 12;
-constexpr double kCachedGroups = 300000;
+constexpr double kCachedBytes = 16e6;
+constexpr double kStateWidth = 12;
 constexpr double kJoin = 3;
 constexpr double kMaxCostRatio = 0.8;
 
@@ -30,10 +31,13 @@ bool can_split(const AggregateCall& call) {
 }
 
 double grouping_cost(const Exprs& keys, size_t num_aggregates, double num_groups) {
-  double cost =
-      kAccumulate * static_cast<double>(num_aggregates) + kCacheMiss * num_groups / (num_groups + kCachedGroups);
-  for (const ExprPtr& key : keys) cost += key->type.storage() >= Storage::kString ? kTextKey : kNumberKey;
-  return cost;
+  double cost = kAccumulate * static_cast<double>(num_aggregates);
+  double bytes = num_groups * kStateWidth * static_cast<double>(num_aggregates);
+  for (const ExprPtr& key : keys) {
+    cost += key->type.storage() >= Storage::kString ? kTextKey : kNumberKey;
+    bytes += num_groups * width_of(key->type);
+  }
+  return cost + kCacheMiss * bytes / (bytes + kCachedBytes);
 }
 
 /// A place for the early aggregate.

@@ -172,12 +172,14 @@ class FilterPusher {
     return with.with_inputs({push(definition, simplified(make_or(std::move(alternatives)))), body});
   }
 
-  static PlanPtr push_scan(const PlanPtr& plan, const Exprs& filters) {
+  PlanPtr push_scan(const PlanPtr& plan, const Exprs& filters) const {
     if (filters.empty()) return plan;
     Scan scan = *plan->as<Scan>();
     Exprs above;
-    for (const ExprPtr& filter : filters)
+    for (const ExprPtr& filter : filters) {
+      for (const ExprPtr& bound : bounds_implied_by(filter, context_.factory)) add_if_new(scan.filters, bound);
       add_if_new(is_safe(*filter) && filter->reads_columns ? scan.filters : above, filter);
+    }
     return add_filter(make_plan(std::move(scan)), std::move(above));
   }
 

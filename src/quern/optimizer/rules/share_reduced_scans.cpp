@@ -13,6 +13,15 @@
 namespace quern::optimizer {
 namespace {
 
+constexpr double kMaxCostRatio = 0.9;
+
+/// A part of the joins that has every key of their result.
+struct Reducer {
+  PlanPtr plan;
+  ExprPtr key;
+  double fraction = 1;  // Of the keys that there are.
+};
+
 class ScanSharer {
  public:
   explicit ScanSharer(const RuleContext& context) : context_(context), estimator_(context.estimator) {}
@@ -25,7 +34,10 @@ class ScanSharer {
     const JoinGraph graph = make_join_graph(
         plan, needed, [](const PlanPtr& input) { return input; }, context_);
     for (const KeyClass& key_class : graph.classes) {
-      if (PlanPtr shared = share(plan, graph, key_class)) return shared;
+      const bool may_share = key_class.equality == Role::kEqual && key_class.members.size() > 2;
+      const std::optional<Reducer> reducer = may_share ? find_reducer(graph, key_class) : std::nullopt;
+      if (!reducer) continue;
+      if (PlanPtr shared = share(plan, find_scans(graph, key_class, *reducer->plan), *reducer)) return shared;
     }
     Replacements relations;
     for (const Relation& relation : graph.relations) relations[relation.plan.get()] = rewrite(relation.plan);
@@ -40,37 +52,48 @@ class ScanSharer {
     });
   }
 
-  PlanPtr share(const PlanPtr& root, const JoinGraph& graph, const KeyClass& key_class) {
-    if (key_class.equality != Role::kEqual) return nullptr;
-    const KeyClass::Member* reducer = nullptr;
+  /// A relation, or all that an attachment is attached to: whichever has the fewest values of the class.
+  std::optional<Reducer> find_reducer(const JoinGraph& graph, const KeyClass& key_class) const {
+    std::optional<Reducer> best;
     for (const KeyClass::Member& member : key_class.members) {
-      if (graph.relations[member.relation].attachment != nullptr || !is_safe(*member.expr)) continue;
-      if (reducer == nullptr || member.estimate.distinct < reducer->estimate.distinct) reducer = &member;
+      const Relation& relation = graph.relations[member.relation];
+      const PlanPtr& plan = relation.attachment ? relation.attachment->left() : relation.plan;
+      const ColumnSet columns = ids_of(plan->output);
+      for (const KeyClass::Member& key : key_class.members) {
+        if (graph.relations[key.relation].attachment || !is_safe(*key.expr) || !reads_only(*key.expr, columns))
+          continue;
+        const double fraction = estimator_.expression(plan, *key.expr).distinct / key_class.domain;
+        if ((!best || fraction < best->fraction) && find_scans(graph, key_class, *plan).size() > 1)
+          best = {plan, key.expr, fraction};
+        break;
+      }
     }
-    if (reducer == nullptr) return nullptr;
-    std::map<std::pair<const TableSource*, size_t>, std::vector<ScanColumn>> scans;
-    std::set<size_t> seen{reducer->relation};
-    for (const KeyClass::Member& member : key_class.members) {
-      if (!member.is_strict || !member.expr->is_column() || !seen.insert(member.relation).second) continue;
-      const std::optional<ScanColumn> origin =
-          trace_to_scan(graph.relations[member.relation].plan, member.expr->column.id);
-      if (!origin) continue;
-      const Scan& scan = *origin->scan->as<Scan>();
-      std::vector<ScanColumn>& group =
-          scans[{scan.source.get(), scan.fields[position_of(scan.columns, origin->column)]}];
-      group.push_back(*origin);
-    }
-    for (const auto& [field, group] : scans) {
-      if (group.size() < 2) continue;
-      const double fraction = reducer->estimate.distinct / key_class.domain;
-      if (PlanPtr shared = share_group(root, group, graph.relations[reducer->relation].plan, reducer->expr, fraction))
-        return shared;
-    }
-    return nullptr;
+    return best;
   }
 
-  PlanPtr share_group(const PlanPtr& root, const std::vector<ScanColumn>& group, const PlanPtr& reducer,
-                      const ExprPtr& key, double fraction) {
+  /// The largest group of members outside the reducer that come from one field of one source.
+  static std::vector<ScanColumn> find_scans(const JoinGraph& graph, const KeyClass& key_class,
+                                            const PlanNode& reducer) {
+    std::map<std::pair<const TableSource*, size_t>, std::vector<ScanColumn>> groups;
+    std::vector<ScanColumn> largest;
+    std::set<const PlanNode*> taken;
+    for_each_node(reducer, [&](const PlanNode& node) { taken.insert(&node); });
+    for (const KeyClass::Member& member : key_class.members) {
+      if (!member.is_strict || !member.expr->is_column()) continue;
+      const std::optional<ScanColumn> origin =
+          trace_to_scan(graph.relations[member.relation].plan, member.expr->column.id);
+      if (!origin || !taken.insert(origin->scan.get()).second) continue;
+      const Scan& scan = *origin->scan->as<Scan>();
+      std::vector<ScanColumn>& group =
+          groups[{scan.source.get(), scan.fields[position_of(scan.columns, origin->column)]}];
+      group.push_back(*origin);
+      if (group.size() > largest.size()) largest = group;
+    }
+    return largest;
+  }
+
+  PlanPtr share(const PlanPtr& root, const std::vector<ScanColumn>& group, const Reducer& found) {
+    const auto& [reducer, key, fraction] = found;
     std::vector<PlanPtr> scans;
     double separate_cost = 0;
     for (const ScanColumn& member : group) {
@@ -82,7 +105,7 @@ class ScanSharer {
     const double shared_cost = cost_to_run(fusion.plan, estimator_) +
                                cost_to_share(estimator_.rows(fusion.plan) * fraction, columns, scans.size()) +
                                cost_to_share(estimator_.rows(reducer), reducer->output, 2);
-    if (shared_cost >= kMaxSharedCostRatio * separate_cost) return nullptr;
+    if (shared_cost >= kMaxCostRatio * separate_cost) return nullptr;
 
     ColumnIds& ids = context_.ids;
     const SubplanId keys_id = new_subplan_id(ids);

@@ -10,6 +10,11 @@
 namespace quern::optimizer {
 namespace {
 
+/// Sharing must save much, since it keeps sideways filters from the subplan.
+constexpr double kMaxCostRatio = 0.75;
+/// A smaller part of the whole cost does not pay for planning again.
+constexpr double kMinSaving = 0.02;
+
 /// Hashes that are the same for plans that may fuse. They only propose: fuse() decides.
 struct Shape {
   size_t num_nodes = 1;
@@ -26,7 +31,7 @@ class Sharer {
     for (const auto& [shape, group] : groups_) {
       std::vector<PlanPtr> members = group;
       std::erase_if(members, [&](const PlanPtr& member) { return is_replaced_.contains(member.get()); });
-      if (members.size() > 1) try_to_share(members);
+      if (members.size() > 1) try_to_share(members, plan);
     }
     PlanPtr result = replace_nodes(plan, replacements_);
     for (const auto& [id, definition] : definitions_) result = make_with(id, "common part", definition, result);
@@ -85,21 +90,33 @@ class Sharer {
     }
     const std::optional<Shape> shape = is_fusable ? describe_node(*plan, below) : std::nullopt;
     if (!shape) return std::nullopt;
+    strict_shapes_[plan.get()] = shape->strict;
     groups_[{shape->num_nodes, true, shape->loose}].push_back(plan);
     groups_[{shape->num_nodes, false, shape->strict}].push_back(plan);
     return shape;
   }
 
-  void try_to_share(const std::vector<PlanPtr>& members) {
-    Estimator& estimator = context_.estimator;
-    double separate_cost = 0;
-    double most_rows = 0;
-    for (const PlanPtr& member : members) {
-      separate_cost += cost_to_run(member, estimator);
-      most_rows = std::max(most_rows, estimator.rows(member));
+  /// What the members cost if only those with the same filters are shared.
+  double cost_apart(const std::vector<PlanPtr>& members) {
+    std::map<uint64_t, std::vector<PlanPtr>> alike;
+    for (const PlanPtr& member : members) alike[strict_shapes_[member.get()]].push_back(member);
+    double cost = 0;
+    for (const auto& [shape, group] : alike) {
+      const std::optional<Fusion> fusion = alike.size() > 1 && group.size() > 1 ? fuse(group, context_) : std::nullopt;
+      for (const PlanPtr& plan : fusion ? std::vector{fusion->plan} : group)
+        cost += cost_to_run(plan, context_.estimator);
     }
-    const double budget = kMaxSharedCostRatio * separate_cost;
-    if (cost_to_share(most_rows, members.front()->output, members.size()) >= budget) return;
+    return cost;
+  }
+
+  void try_to_share(const std::vector<PlanPtr>& members, const PlanPtr& root) {
+    Estimator& estimator = context_.estimator;
+    if (total_cost_ == 0) total_cost_ = cost_to_run(root, estimator);
+    const double separate_cost = cost_apart(members);
+    const double budget = std::min(kMaxCostRatio * separate_cost, separate_cost - kMinSaving * total_cost_);
+    const PlanPtr& first = members.front();
+    if (cost_to_run(first, estimator) + cost_to_share(estimator.rows(first), first->output, members.size()) >= budget)
+      return;
     const std::optional<Fusion> fusion = fuse(members, context_);
     if (!fusion) return;
     const PlanPtr& fused = fusion->plan;
@@ -119,6 +136,8 @@ class Sharer {
   std::unordered_map<ColumnId, uint64_t> origins_;
   /// The largest come first, and the loose before the strict.
   std::map<std::tuple<size_t, bool, uint64_t>, std::vector<PlanPtr>, std::greater<>> groups_;
+  std::unordered_map<const PlanNode*, uint64_t> strict_shapes_;
+  double total_cost_ = 0;
   std::set<const PlanNode*> is_replaced_;
   Replacements replacements_;
   std::vector<std::pair<SubplanId, PlanPtr>> definitions_;

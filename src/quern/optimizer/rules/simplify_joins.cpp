@@ -9,11 +9,7 @@ PlanPtr simplify_joins(const PlanPtr& plan, const RuleContext&) {
   const auto* original = plan->as<Join>();
   if (original == nullptr || original->type == JoinType::kInner || original->is_dependent) return nullptr;
   Join join = *original;
-  if (join.type == JoinType::kRight || join.type == JoinType::kRightSemi || join.type == JoinType::kRightAnti) {
-    join.type = *flipped(join.type);
-    std::swap(join.inputs[0], join.inputs[1]);
-    return keep_columns(make_plan(std::move(join)), plan->output);
-  }
+  if (favours_right(join.type)) return keep_columns(make_plan(flipped(std::move(join))), plan->output);
   if (join.type == JoinType::kSingle && matches_at_most_once(join)) join.type = JoinType::kLeft;
   if (join.type == JoinType::kSingle && join.conditions.empty() && !has_exactly_one_row(*join.left())) {
     // Checked once, the one row can be joined wherever it serves best.

@@ -7,6 +7,7 @@ constexpr double kDecodeNumber = 1.5;
 constexpr double kDecodeText = 4;
 constexpr double kFindGroup = 4;
 constexpr double kAccumulate = 0.7;
+constexpr double kAccumulateFiltered = 2;
 constexpr double kStorePerByte = 0.5;
 constexpr double kReadRow = 1.5;
 
@@ -20,8 +21,8 @@ double cost_to_run(const PlanPtr& plan, Estimator& estimator) {
       cost += estimator.table_rows(plan) * (column.type.storage() >= Storage::kString ? kDecodeText : kDecodeNumber);
     }
   } else if (const auto* aggregate = plan->as<Aggregate>()) {
-    const double per_row =
-        (aggregate->keys.empty() ? 0 : kFindGroup) + kAccumulate * static_cast<double>(aggregate->aggregates.size());
+    double per_row = aggregate->keys.empty() ? 0 : kFindGroup;
+    for (const AggregateCall& call : aggregate->aggregates) per_row += call.filter ? kAccumulateFiltered : kAccumulate;
     cost += estimator.rows(plan->input()) * per_row;
   }
   return cost;

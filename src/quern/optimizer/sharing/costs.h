@@ -10,7 +10,4 @@ double cost_to_run(const PlanPtr& plan, Estimator& estimator);
 /// Includes a charge for the memory.
 double cost_to_share(double rows, const Schema& columns, size_t num_reads);
 
-/// Sharing must save this much, since it keeps sideways filters from the subplan.
-inline constexpr double kMaxSharedCostRatio = 0.75;
-
 }  // namespace quern::optimizer

@@ -97,6 +97,9 @@ class Fuser {
     for (const FusedMember& member : members) add_if_new(alternatives, make_and(member.filters));
     fused.filters = alternatives.size() == 1 ? members.front().filters
                                              : conjuncts(simplify_predicate(make_or(alternatives), context_.factory));
+    for (const ExprPtr& filter : Exprs(fused.filters)) {
+      for (const ExprPtr& bound : bounds_implied_by(filter, context_.factory)) add_if_new(fused.filters, bound);
+    }
     for (FusedMember& member : members) {
       std::erase_if(member.filters, [&](const ExprPtr& filter) { return contains(fused.filters, *filter); });
     }

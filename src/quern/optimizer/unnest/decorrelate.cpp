@@ -313,9 +313,7 @@ class Decorrelator {
   /// The side that decides the rows carries the parameters. The other needs them only if it is correlated.
   template <typename Node>
   Part push_join(Node join, JoinType type) {
-    const bool follows_right = type == JoinType::kRight || type == JoinType::kRightSemi ||
-                               type == JoinType::kRightAnti ||
-                               (type == JoinType::kInner && !correlation_.in(join.inputs[0]));
+    const bool follows_right = favours_right(type) || (type == JoinType::kInner && !correlation_.in(join.inputs[0]));
     PlanPtr& leading = join.inputs[follows_right ? 1 : 0];
     PlanPtr& other = join.inputs[follows_right ? 0 : 1];
     Part part = push(leading);
