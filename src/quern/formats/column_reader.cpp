@@ -54,6 +54,13 @@ void inherit_facts(const Vector& from, Vector& to) {
   to.keep_alive(from.string_buffers());
 }
 
+VectorPtr with_bounds(VectorPtr vector) {
+  if (!vector->is_flat() || !vector->type().is_stored_as_integer() || vector->bounds()) return vector;
+  const MutableVectorPtr measured = vector->share_as(vector->type());
+  measured->set_bounds(measure_bounds(vector));
+  return measured;
+}
+
 VectorPtr look_up_values(const VectorPtr& vector, MemoryPool& pool) {
   if (!vector->is_dictionary()) return vector;
   const Vector& base = *vector->base();
@@ -95,7 +102,7 @@ VectorPtr spread_flat(const VectorPtr& values, const Buffer& present, size_t num
   kernels::expand(values->values<void>(), width_of(*values), present.as<uint64_t>(), num_rows, 0,
                   spread->mutable_values<void>());
   spread->set_validity(present);
-  inherit_facts(*values, *spread);
+  inherit_facts(*with_bounds(values), *spread);  // Values are quicker to measure without NULLs between them.
   return spread;
 }
 

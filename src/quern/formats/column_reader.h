@@ -36,6 +36,8 @@ std::unique_ptr<ColumnReader> make_row_number_reader(int64_t first, MemoryPool& 
 
 /// Gives `to`, whose values are among those of `from`, its bounds, ASCII flag and text.
 void inherit_facts(const Vector& from, Vector& to);
+/// The vector with measured bounds, if it is flat, is stored as integers and has none yet.
+VectorPtr with_bounds(VectorPtr vector);
 /// Looks up the values of a dictionary vector; returns others as they are.
 VectorPtr look_up_values(const VectorPtr& vector, MemoryPool& pool);
 /// The `count` rows whose bit is set.

@@ -39,7 +39,7 @@ bool FilterStep::wants(size_t num_rows) {
 
 bool FilterStep::tests_dictionary(const Vector& column, size_t rows_to_come) const {
   if (columns().size() != 1 || !column.is_dictionary()) return false;
-  return column.base() == dictionary_ || column.base()->size() <= rows_to_come / 4;
+  return column.base() == dictionary_ || column.base()->size() <= rows_to_come / 2;
 }
 
 void FilterStep::test_codes(const Vector& column, uint64_t* passed) {

@@ -14,13 +14,6 @@ constexpr size_t kStridesPerReordering = 8;
 /// SIMD decodes a whole stride in about the time that it takes to pick this share of its rows one by one.
 constexpr size_t kDenseOneIn = 8;
 
-VectorPtr with_bounds(VectorPtr vector) {
-  if (!vector->is_flat() || !vector->type().is_stored_as_integer() || vector->bounds()) return vector;
-  const MutableVectorPtr measured = vector->share_as(vector->type());
-  measured->set_bounds(measure_bounds(vector));
-  return measured;
-}
-
 }  // namespace
 
 FilteredReader::FilteredReader(const ScanRequest& request, const ScanFilters& filters, ReaderOf reader_of,

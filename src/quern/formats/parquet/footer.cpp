@@ -22,6 +22,8 @@ class FooterParser {
       } else if (id == 4) {
         thrift_.read_list([&] { read_row_group(); });
         has_row_groups_ = true;
+      } else if (id == 6) {
+        allow_for_writer(thrift_.read_binary());
       } else if (id == 7) {
         read_column_orders();
       } else if (id == 8) {
@@ -117,6 +119,12 @@ class FooterParser {
     const size_t before = thrift_.remaining();
     thrift_.skip();
     return {footer_.bytes.data() + footer_.bytes.size() - before, before - thrift_.remaining()};
+  }
+
+  /// Before it took the name parquet-cpp-arrow, this writer put decimals that are stored as bytes in a wrong order.
+  void allow_for_writer(std::string_view writer) {
+    if (!writer.starts_with("parquet-cpp version")) return;
+    for (Leaf& leaf : footer_.schema.leaves) leaf.has_known_order &= leaf.conversion != Conversion::kBigEndian;
   }
 
   void read_column_orders() {

@@ -139,10 +139,12 @@ void HybridDecoder::read_picked(size_t count, Picks picks, uint32_t* values) {
   for (size_t begin = 0; begin < count;) {
     const Run run = cursor.take(count - begin);
     const size_t end = begin + run.size;
+    const size_t first_bit = run.bit - begin * cursor.width;  // May wrap around, and back below.
     for (; next < picks.size() && picks[next] < end; ++next) {
-      const size_t bit = run.bit + (picks[next] - begin) * cursor.width;
-      values[next] = run.packed != nullptr ? static_cast<uint32_t>(bits_at(run.packed, bit) & mask) : run.value;
-      largest = std::max(largest, values[next]);
+      const uint32_t value =
+          run.packed != nullptr ? bits_at(run.packed, first_bit + picks[next] * cursor.width) & mask : run.value;
+      values[next] = value;
+      largest = std::max(largest, value);
     }
     begin = end;
   }

@@ -9,7 +9,6 @@
 #include "quern/formats/parquet/encodings.h"
 #include "quern/formats/utf8.h"
 #include "quern/vector/vector_builder.h"
-#include "quern/vector/vector_ops.h"
 
 namespace quern::parquet {
 namespace {
@@ -105,11 +104,10 @@ void ValueDecoder::load_dictionary() {
   }
   dictionary_size_ = header.num_values;
   open_plain(to_plain(pages_.load(header).values, PageEncoding::kPlain, leaf_, dictionary_size_, context_.pool));
-  const MutableVectorPtr entries = read_plain(dictionary_size_, std::nullopt);
+  dictionary_ = read_plain(dictionary_size_, std::nullopt);
   // For a large dictionary it is cheaper to measure the rows that pass the filters.
   constexpr size_t kMaxMeasured = 16'384;
-  if (leaf_.type.is_stored_as_integer() && dictionary_size_ <= kMaxMeasured) entries->set_bounds(measure_bounds(entries));
-  dictionary_ = entries;
+  if (dictionary_size_ <= kMaxMeasured) dictionary_ = with_bounds(dictionary_);
   page_ = {};
 }
 
@@ -189,7 +187,7 @@ const VectorPtr& ValueDecoder::dictionary_with_null() {
   auto* end = std::copy_n(dictionary_->values<uint8_t>(), dictionary_size_ * width, longer->mutable_values<uint8_t>());
   std::fill_n(end, width, 0);
   longer->set_null(dictionary_size_, context_.pool);
-  inherit_facts(*dictionary_, *longer);
+  inherit_facts(*with_bounds(dictionary_), *longer);
   return dictionary_ = longer;
 }
 
