@@ -95,5 +95,7 @@ def test_a_constant_acts_as_a_column_does(quern, family):
     differences = []
     for (call, name, _), rows in zip(cases, _answers(quern, itertools.starmap(_query, cases)), strict=True):
         pairs = ((by_arguments[call, row[:-3]], row) for row in rows)
-        differences += [f"{call}, {name}: {got}, not {wanted[-3:]}" for wanted, got in pairs if not _same_result(wanted, got)][:1]
+        differences += [
+            f"{call}, {name}: {got}, not {wanted[-3:]}" for wanted, got in pairs if not _same_result(wanted, got)
+        ][:1]
     assert not differences, "\n".join(differences)

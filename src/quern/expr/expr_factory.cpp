@@ -106,6 +106,18 @@ VectorPtr get_field(const KernelInput& input) {
   return take(field, Rows(structure->indices(), input.size), input.pool);
 }
 
+VectorPtr evaluate_once(const ExprPtr& expr, const ExprFactory& factory) {
+  return Evaluator({expr}, {}, factory.options(), factory.pool()).evaluate(Batch{1}).columns.front();
+}
+
+/// The elements and fields that a vector holds, at any depth.
+size_t count_parts(const Vector& vector) {
+  size_t count = 0;
+  for (const VectorPtr& child : (vector.base() ? *vector.base() : vector).children())
+    count += child->size() + count_parts(*child);
+  return count;
+}
+
 /// Folds bottom-up, visiting a part that is used in several places once.
 class Folder {
  public:
@@ -129,7 +141,11 @@ class Folder {
     }
     if (expr->reads_columns || expr->is_volatile || (expr->function && has_failed_argument(*expr))) return expr;
     try {
-      return make_constant(factory_.evaluate(expr));
+      // A Value takes about 100 bytes for each element, outside any pool, so a long list is better made again when
+      // needed.
+      constexpr size_t kMaxFoldedElements = 200'000;
+      const VectorPtr vector = evaluate_once(expr, factory_);
+      return count_parts(*vector) > kMaxFoldedElements + expr->args.size() ? expr : make_constant(vector->value_at(0));
     } catch (const Error& error) {
       if (!is_row_error(error.code())) throw;
       return expr;
@@ -279,7 +295,7 @@ ExprPtr ExprFactory::fold(const ExprPtr& expr) const { return Folder(*this).fold
 
 Value ExprFactory::evaluate(const ExprPtr& expr) const {
   if (expr->is_constant()) return expr->value;
-  return Evaluator({expr}, {}, options_, *pool_).evaluate(Batch{1}).columns.front()->value_at(0);
+  return evaluate_once(expr, *this)->value_at(0);
 }
 
 }  // namespace quern

@@ -28,23 +28,24 @@ VectorPtr unwrap_scalars(const Vector& flat, const Type& to, const CastContext& 
         const std::string_view text = flat.values<StringRef>()[row].view();
         const bool is_plain_number = !text.empty() && text[0] >= '0' && text[0] <= '9' && to.is_numeric();
         const JsonNode* node = is_plain_number ? nullptr : parser.parse(text);
-        if (node == nullptr || node->is_container()) return writer.copy(text);
+        if (node == nullptr || node->is_container()) return text;
         if (node->kind == JsonKind::kNull) null_rows.push_back(row);
         if (node->kind == JsonKind::kBoolean && to.is_numeric()) return writer.copy(node->text == "true" ? "1" : "0");
         if (node->kind == JsonKind::kNumber && to == TypeId::kBoolean)
           return writer.copy(parse_floating<double>(node->text) != 0.0 ? "1" : "0");
         return writer.copy(node->text);
       });
+  result->keep_alive(flat.string_buffers());
   for (const size_t row : null_rows) result->set_null(row, context.pool);
   return result;
 }
 
-/// The type that the part at `position` will be cast to, if it has one.
-const Type* type_of_part(const Type& to, const JsonNode& part, bool has_key, size_t position) {
-  if (to == TypeId::kList) return &to.element();
-  if (to == TypeId::kMap) return &to.element().fields()[1].type;
-  for (size_t i = 0; i < to.fields().size(); ++i) {
-    if (has_key ? equals_ignoring_case(to.fields()[i].name, part.key) : i == position) return &to.fields()[i].type;
+/// The type of the struct's field that the part at `position` belongs to, if there is one.
+const Type* type_of_part(std::span<const Field> fields, const JsonNode& part, bool has_key, size_t position) {
+  if (!has_key) return position < fields.size() ? &fields[position].type : nullptr;
+  if (position < fields.size() && fields[position].name == part.key) return &fields[position].type;
+  for (const Field& field : fields) {
+    if (field.name.size() == part.key.size() && equals_ignoring_case(field.name, part.key)) return &field.type;
   }
   return nullptr;
 }
@@ -52,18 +53,22 @@ const Type* type_of_part(const Type& to, const JsonNode& part, bool has_key, siz
 /// A TRY_CAST ignores the members that a struct has no field for.
 SplitOutcome split_json(const JsonNode* node, const Type& to, bool is_try, std::vector<TextPart>& parts) {
   if (node != nullptr && node->kind == JsonKind::kNull) return SplitOutcome::kNull;
-  const bool has_keys = to == TypeId::kMap || (to == TypeId::kStruct && !to.fields().front().name.empty());
+  const std::span<const Field> fields = to.fields();
+  const bool has_keys = to == TypeId::kMap || (to == TypeId::kStruct && !fields.front().name.empty());
+  const Type* element = to == TypeId::kList  ? &fields[0].type
+                        : to == TypeId::kMap ? &fields[0].type.fields()[1].type
+                                             : nullptr;
   if (node == nullptr || node->kind != (has_keys ? JsonKind::kObject : JsonKind::kArray))
     return SplitOutcome::kMalformed;
   for (const JsonNode& child : *node) {
-    const Type* type = type_of_part(to, child, has_keys, parts.size());
+    const Type* type = element != nullptr ? element : type_of_part(fields, child, has_keys, parts.size());
     if (type == nullptr && is_try) continue;
     if (type == nullptr) return SplitOutcome::kMalformed;
     TextPart& part = parts.emplace_back();
     if (has_keys) part.key = child.key;
     if (child.kind == JsonKind::kString && *type == TypeId::kVarchar) {
       part.value = child.text;  // JSON becomes VARCHAR as it stands, so this gives the string without quotes.
-    } else if (child.kind == JsonKind::kNumber) {
+    } else if (child.kind == JsonKind::kNumber || (child.is_container() && !child.text.empty())) {
       part.value = child.text;
     } else if (child.kind != JsonKind::kNull) {
       append_json(child, part.value.emplace());

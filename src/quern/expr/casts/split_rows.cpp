@@ -16,7 +16,9 @@ class TextColumn {
   size_t size() const { return strings_.size(); }
   void append(const std::optional<std::string>& text) {
     if (!text) null_rows_.push_back(strings_.size());
-    strings_.push_back(text ? StringRef(writer_.copy(*text)) : StringRef());
+    strings_.push_back(
+        text ? StringRef(text->size() <= StringRef::kInlineSize ? std::string_view(*text) : writer_.copy(*text))
+             : StringRef());
   }
   VectorPtr finish(const Type& type) {
     const size_t count = size();
@@ -71,7 +73,8 @@ class ShapeBuilder {
 
   void add(size_t row, const std::vector<TextPart>& parts) {
     if (result_->type() == TypeId::kStruct) {
-      for (size_t i = 0; i < columns_.size(); ++i) columns_[i].append(parts.empty() ? std::nullopt : parts[i].value);
+      for (size_t i = 0; i < columns_.size(); ++i)
+        parts.empty() ? columns_[i].append(std::nullopt) : columns_[i].append(parts[i].value);
       return;
     }
     result_->mutable_values<ListEntry>()[row] = {static_cast<uint32_t>(columns_[0].size()),

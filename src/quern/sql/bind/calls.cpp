@@ -49,6 +49,12 @@ ExprPtr bind_lambda(const sql::Expr& lambda, const std::vector<Type>& types, con
   return make_expr(std::move(result));
 }
 
+size_t count_scopes_with_variables(const ExpressionBinder& binder) {
+  size_t count = 0;
+  for (const Environment* link = binder.environment; link; link = link->outer) count += link->variables.empty() ? 0 : 1;
+  return count;
+}
+
 std::vector<ExprPtr> bind_with_lambdas(const sql::Expr& call, const ExpressionBinder& binder) {
   std::vector<ExprPtr> args;
   args.reserve(call.args.size());
@@ -56,9 +62,10 @@ std::vector<ExprPtr> bind_with_lambdas(const sql::Expr& call, const ExpressionBi
   for (size_t i = 0; i < args.size(); ++i) {
     if (!is_lambda(call.args[i])) continue;
     // The types of the parameters may follow that of the body, as the state of list_reduce does.
-    constexpr int kMaxRounds = 3;
+    // Each round binds the lambdas inside again, so deeply nested ones get only one.
+    const int max_rounds = count_scopes_with_variables(binder) < 8 ? 3 : 1;
     std::vector<Type> types;
-    for (int round = 0; round < kMaxRounds; ++round) {
+    for (int round = 0; round < max_rounds; ++round) {
       std::vector<Type> next = binder.factory().lambda_parameters(call.text, args, i);
       if (round > 0 && next == types) break;
       types = std::move(next);

@@ -196,8 +196,18 @@ bool is_same_scalar(const JsonNode& one, const JsonNode& other) {
 bool covers(const JsonNode& whole, const JsonNode& part) {
   if (whole.kind != part.kind) return false;
   if (!part.is_container()) return is_same_scalar(whole, part);
+  constexpr uint32_t kMany = 16;
+  std::unordered_map<uint64_t, const JsonNode*> likely;  // Spares most searches among many children.
+  const auto hash = [](const JsonNode& node) {
+    return combine_hashes(hash_bytes(node.key.data(), node.key.size()), hash_bytes(node.text.data(), node.text.size()));
+  };
+  if (part.num_children > kMany) {
+    for (const JsonNode& child : whole) likely.emplace(hash(child), &child);
+  }
   for (const JsonNode& wanted : part) {
-    bool is_covered = false;
+    const auto guess = likely.empty() ? likely.end() : likely.find(hash(wanted));
+    bool is_covered = guess != likely.end() && guess->second->key == wanted.key && guess->second->text == wanted.text &&
+                      !wanted.text.empty() && guess->second->kind == wanted.kind;
     for (auto child = whole.begin(); !is_covered && child != whole.end(); ++child)
       is_covered = (*child).key == wanted.key && covers(*child, wanted);
     if (!is_covered) return false;

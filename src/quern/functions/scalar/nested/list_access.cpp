@@ -187,9 +187,20 @@ ExprPtr bind_position(const CallRequest& request) {
                    list_and_needle(request));
 }
 
+/// A constant list becomes an IN list, which a scan can test itself. Null for any other.
+ExprPtr as_in_list(const std::vector<ExprPtr>& args, const ExprFactory& factory) {
+  if (args.size() != 2 || args[1]->type.is_nested()) return nullptr;
+  std::vector<ExprPtr> in = {args[1]};
+  for (const Value& element : args[0]->value.children()) {
+    if (!element.is_null()) in.push_back(make_constant(element));
+  }
+  return in.size() > 1 ? factory.call(Role::kIn, std::move(in)) : nullptr;
+}
+
 ExprPtr bind_contains(const CallRequest& request) {
-  return bind_call(request, stateless_kernel<contains_elements>(kTakesNullsAndCannotFail), TypeId::kBoolean,
-                   list_and_needle(request));
+  const std::vector<ExprPtr> args = list_and_needle(request);
+  if (ExprPtr in = as_in_list(args, request.factory)) return in;
+  return bind_call(request, stateless_kernel<contains_elements>(kTakesNullsAndCannotFail), TypeId::kBoolean, args);
 }
 
 }  // namespace

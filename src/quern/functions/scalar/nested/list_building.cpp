@@ -1,6 +1,5 @@
 // Functions that make lists from values and from other lists.
 #include <algorithm>
-#include <deque>
 
 #include "quern/functions/scalar/families.h"
 #include "quern/functions/scalar/nested/lists.h"
@@ -39,29 +38,9 @@ ExprPtr bind_list_value(const CallRequest& request) {
                    cast_all(request, element));
 }
 
-std::deque<Lists> lists_of(std::span<const VectorPtr> args, MemoryPool& pool) {
-  std::deque<Lists> lists;
-  for (const VectorPtr& arg : args) lists.emplace_back(arg, pool);
-  return lists;
-}
-
-/// With kIsStrict a NULL list makes the result NULL; otherwise it counts as empty.
 template <bool kIsStrict>
 VectorPtr concatenate(const KernelInput& input) {
-  const std::deque<Lists> args = lists_of(input.args, input.pool);
-  std::vector<VectorPtr> sources;
-  for (const Lists& lists : args) sources.push_back(lists.elements());
-  ListPicker result(std::move(sources), input);
-  for (size_t row = 0; row < input.size; ++row) {
-    if (kIsStrict && std::any_of(args.begin(), args.end(), [&](const Lists& lists) { return lists.is_null(row); })) {
-      result.add_null_list();
-      continue;
-    }
-    size_t source = 0;
-    for (const Lists& lists : args) result.add(source++, lists[row]);
-    result.end_list();
-  }
-  return result.finish();
+  return concatenate_lists(input, kIsStrict);
 }
 
 template <bool kIsStrict>
@@ -154,7 +133,7 @@ ExprPtr bind_resize(const CallRequest& request) {
 
 /// The last argument says whether to stop at the shortest list.
 VectorPtr zip_lists(const KernelInput& input) {
-  const std::deque<Lists> args = lists_of(input.args.first(input.args.size() - 1), input.pool);
+  const std::vector<Lists> args = lists_of(input.args.first(input.args.size() - 1), input.pool);
   const DecodedVector truncates(input.args.back(), input.pool);
   std::vector<PoolArray<uint32_t>> picks;
   for (size_t i = 0; i < args.size(); ++i) picks.emplace_back(input.pool);

@@ -33,6 +33,29 @@ uint32_t find_in(ListEntry list, Matches matches) {
   return kNoRow;
 }
 
+/// Whether many rows share one long list, as those of a constant do.
+bool is_one_long_list(const Lists& lists) {
+  constexpr size_t kLong = 32;
+  const ListEntry first = lists[0];
+  for (size_t row = 1; row < lists.size() && first.size >= kLong; ++row) {
+    if (lists[row].offset != first.offset || lists[row].size != first.size) return false;
+  }
+  return first.size >= kLong && lists.size() >= kLong;
+}
+
+void find_by_hash(const Lists& lists, const VectorPtr& needles, PoolArray<uint32_t>& found, MemoryPool& pool) {
+  const HashedElements elements(lists.elements(), pool);
+  const HashedElements sought(needles, pool);
+  ElementSet set(elements, pool);
+  set.reset(lists[0].size);
+  uint32_t first_null = kNoRow;
+  for (uint32_t element = lists[0].offset; element < lists[0].offset + lists[0].size; ++element) {
+    elements.values.is_null(element) ? first_null = std::min(first_null, element) : set.insert(element);
+  }
+  for (uint32_t row = 0; row < found.size(); ++row)
+    found[row] = needles->is_null(row) ? first_null : set.find(sought, row);
+}
+
 }  // namespace
 
 Lists::Lists(const VectorPtr& lists, MemoryPool& pool, Layout layout)
@@ -61,6 +84,7 @@ Lists::Lists(const VectorPtr& lists, MemoryPool& pool, Layout layout)
   elements_ = flatten(elements_, pool);
 }
 
+Lists::Lists(Lists&&) noexcept = default;
 Lists::~Lists() = default;
 
 PoolArray<uint32_t> Lists::owners(MemoryPool& pool) const {
@@ -79,6 +103,29 @@ VectorPtr Lists::with_elements(const Type& type, VectorPtr elements) const {
   const MutableVectorPtr result = Vector::flat(type, size(), entries_, validity());
   result->set_children({std::move(elements)});
   return result;
+}
+
+std::vector<Lists> lists_of(std::span<const VectorPtr> vectors, MemoryPool& pool) {
+  std::vector<Lists> lists;
+  lists.reserve(vectors.size());
+  for (const VectorPtr& vector : vectors) lists.emplace_back(vector, pool);
+  return lists;
+}
+
+VectorPtr concatenate_lists(const KernelInput& input, bool is_strict) {
+  const std::vector<Lists> args = lists_of(input.args, input.pool);
+  std::vector<VectorPtr> sources;
+  for (const Lists& lists : args) sources.push_back(lists.elements());
+  ListPicker result(std::move(sources), input);
+  for (size_t row = 0; row < input.size; ++row) {
+    if (is_strict && std::any_of(args.begin(), args.end(), [&](const Lists& lists) { return lists.is_null(row); })) {
+      result.add_null_list();
+      continue;
+    }
+    for (size_t source = 0; source < args.size(); ++source) result.add(source, args[source][row]);
+    result.end_list();
+  }
+  return result.finish();
 }
 
 ListPicker::ListPicker(std::vector<VectorPtr> sources, const KernelInput& input)
@@ -148,6 +195,10 @@ PoolArray<uint32_t> find_elements(const Lists& lists, const VectorPtr& needles, 
   const Vector& elements = *lists.elements();
   const VectorPtr sought = flatten(needles, pool);
   PoolArray<uint32_t> found(pool, lists.size());
+  if (is_one_long_list(lists)) {
+    find_by_hash(lists, sought, found, pool);
+    return found;
+  }
   if (elements.type().is_nested()) {
     for (size_t row = 0; row < lists.size(); ++row) {
       found[row] =

@@ -20,6 +20,7 @@ class Lists {
   };
 
   Lists(const VectorPtr& lists, MemoryPool& pool, Layout layout = Layout::kAny);
+  Lists(Lists&&) noexcept;
   ~Lists();
 
   size_t size() const { return lists_->size(); }
@@ -39,6 +40,10 @@ class Lists {
   Buffer entries_;
   VectorPtr elements_;
 };
+
+std::vector<Lists> lists_of(std::span<const VectorPtr> vectors, MemoryPool& pool);
+/// Joins the arguments of each row. A NULL one makes the result NULL if `is_strict`, and else counts as empty.
+VectorPtr concatenate_lists(const KernelInput& input, bool is_strict);
 
 /// Builds lists from the elements of one or more vectors of one type.
 class ListPicker {

@@ -154,9 +154,10 @@ ExprPtr bind_contains_entry(const CallRequest& request) {
   return request.factory.call("list_contains", {request.factory.call("map_entries", {request.args[0]}), entry});
 }
 
-/// Makes maps of lists of entries in which a key may come again: it keeps its first place and its last value.
-VectorPtr merge_entries(const KernelInput& input) {
-  const Lists lists(input.args[0], input.pool);
+/// A key that comes again keeps its first place and its last value.
+VectorPtr merge_maps(const KernelInput& input) {
+  const Arguments args(input);
+  const Lists lists(concatenate_lists(input, false), input.pool);
   const VectorPtr keys = flatten(lists.elements()->children()[kKey], input.pool);
   const HashedElements hashed(keys, input.pool);
   ElementSet seen(hashed, input.pool);
@@ -172,24 +173,18 @@ VectorPtr merge_entries(const KernelInput& input) {
     for (uint32_t entry = lists[row].offset; entry < end; ++entry) {
       if (latest[entry] != kNoRow) result.add(latest[entry]);
     }
-    result.end_list();
+    bool has_map = false;
+    for (size_t i = 0; i < args.size(); ++i) has_map |= !args[i].is_null(row);
+    has_map ? result.end_list() : result.add_null_list();
   }
   return result.finish();
 }
 
 ExprPtr bind_concat(const CallRequest& request) {
-  const ExprFactory& factory = request.factory;
-  const Type type = factory.common_type(request.args, request.name);
-  if (type != TypeId::kMap) return nullptr;
-  std::vector<ExprPtr> entries;
-  std::vector<ExprPtr> is_present;
-  for (const ExprPtr& map : cast_all(request, type)) {
-    entries.push_back(factory.call("map_entries", {map}));
-    is_present.push_back(factory.call(Role::kIsNotNull, {map}));
-  }
-  const ExprPtr merged = make_call(request.name, stateless_kernel<merge_entries>(), type,
-                                   {factory.call("list_concat", std::move(entries))});
-  return factory.case_when({make_or(std::move(is_present)), merged});
+  const Type type = request.factory.common_type(request.args, request.name);
+  return type == TypeId::kMap
+             ? bind_call(request, stateless_kernel<merge_maps>(kTakesNulls), type, cast_all(request, type))
+             : nullptr;
 }
 
 }  // namespace

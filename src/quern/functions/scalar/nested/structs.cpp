@@ -26,7 +26,10 @@ struct Fields {
 
   void add_all_of(const ExprPtr& structure, const ExprFactory& factory) {
     const auto fields = structure->type.fields();
-    for (size_t i = 0; i < fields.size(); ++i) add(fields[i].name, factory.field(structure, i));
+    // Otherwise a chain of updates would hold each of its links once for every field.
+    const bool is_packed_here = structure->function && structure->function->name == "struct_pack";
+    for (size_t i = 0; i < fields.size(); ++i)
+      add(fields[i].name, is_packed_here ? structure->args[i] : factory.field(structure, i));
   }
 
   ExprPtr pack() const {

@@ -242,7 +242,14 @@ constexpr Measure kMeasures[] = {
 
 Characters decode(std::string_view text, PoolArray<char32_t>& codes) {
   codes.resize(text.size());
-  if (is_ascii_text(text)) return {codes.data(), std::copy(text.begin(), text.end(), codes.data())};
+  if (is_ascii_text(text)) {  // The padding of both takes the excess of the last step.
+    for (size_t done = 0; done < text.size(); done += 16) {
+      char bytes[16];
+      std::memcpy(bytes, text.data() + done, sizeof bytes);
+      std::copy_n(bytes, sizeof bytes, codes.data() + done);
+    }
+    return {codes.data(), text.size()};
+  }
   size_t count = 0;
   for (size_t offset = 0; offset < text.size();) codes[count++] = next_character(text, offset);
   return {codes.data(), count};

@@ -122,10 +122,21 @@ struct TrimSpaces {
   static Text call(Text text) { return trim(text, kSide, is_space_separator); }
 };
 
+Text trim_by_table(Text text, Side side, Text characters) {
+  std::vector<bool> is_trimmed(0x110000);
+  for (size_t offset = 0; offset < characters.size();) is_trimmed[next_character(characters, offset)] = true;
+  return trim(text, side, [&](Text character) {
+    size_t offset = 0;
+    return static_cast<bool>(is_trimmed[next_character(character, offset)]);
+  });
+}
+
 template <Side kSide>
 struct TrimCharacters {
   static constexpr bool kKeepsAscii = true;
   static Text call(Text text, Text characters) {
+    constexpr size_t kLongSet = 2048;
+    if (characters.size() > kLongSet) return trim_by_table(text, kSide, characters);
     return trim(text, kSide, [&](Text character) { return characters.find(character) != Text::npos; });
   }
 };
