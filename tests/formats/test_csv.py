@@ -70,7 +70,8 @@ def test_a_type_is_chosen_only_if_it_loses_nothing(quern, values, expected):
 def test_a_late_value_widens_its_column(quern):
     text = "a,b\n" + "1,7\n" * 400_000 + "1.5,007\n"
     assert read(quern, text, columns="sum(a), min(b)") == [("400001.5", "007")]
-    message = error_of(quern, text)
+    # One worker cannot run that far ahead of the consumer, so rows are out by then.
+    message = quern.error("SET threads = 1; FROM 'a.csv'")
     assert all(part in message for part in ('"a.csv", line 400002', '"1.5"', "sample_size = -1"))
     assert read(quern, text, ", sample_size = -1")[-1] == ("1.5", "007")
 

@@ -33,9 +33,17 @@ bool Cells::check_odd_row(Row row, size_t width) const {
 
 void Cells::read(size_t column, size_t first, std::span<std::string_view> texts, Arena& arena) const {
   const std::vector<std::string>& nulls = options_.null_texts;
+  if (options_.pads_with_nulls) {
+    for (size_t i = 0; i < texts.size(); ++i) {
+      const Row row = rows_[first + i];
+      texts[i] = column < row.size ? tokens_.field(row.first + column) : std::string_view();
+    }
+  } else if (!tokens_.read_fields(column, {rows_.data() + first, texts.size()}, texts.data()) && nulls.empty()) {
+    return;
+  }
   for (size_t i = 0; i < texts.size(); ++i) {
-    const Row row = rows_[first + i];
-    const std::string_view field = column < row.size ? tokens_.field(row.first + column) : std::string_view();
+    const bool is_present = column < rows_[first + i].size;
+    const std::string_view field = texts[i].data() == nullptr && is_present ? chunk_.text.substr(0, 0) : texts[i];
     if (tokens_.is_quoted(field)) {
       const std::optional<std::string_view> text = tokens_.unquote(field, arena);
       if (!text) {

@@ -126,6 +126,7 @@ Tokens::Tokens(std::string_view text, const Dialect& dialect, MemoryPool& pool)
     : text_(text),
       dialect_(dialect),
       has_returns_(text.find('\r') != std::string_view::npos),
+      has_quotes_(dialect.quote && text.find(*dialect.quote) != std::string_view::npos),
       ends_(pool),
       rows_(pool) {
   const Breaks breaks(text, dialect, pool);
@@ -145,6 +146,23 @@ Tokens::Tokens(std::string_view text, const Dialect& dialect, MemoryPool& pool)
     }
     fields_before_word += std::popcount(breaks.field_ends[word]);
   }
+}
+
+bool Tokens::read_fields(size_t column, std::span<const Row> rows, std::string_view* fields) const {
+  const char* text = text_.data();
+  const uint32_t* ends = ends_.data() + column;
+  const bool may_end_in_return = has_returns_;
+  const bool looks_for_quotes = has_quotes_;
+  const char quote = dialect_.quote.value_or('"');
+  bool is_any_quoted = false;
+  for (const Row row : rows) {
+    const uint32_t begin = ends[row.first] + 1;
+    uint32_t end = ends[row.first + 1];
+    if (may_end_in_return && column + 1 == row.size && end > begin && text[end - 1] == '\r') --end;
+    if (looks_for_quotes) is_any_quoted |= text[begin] == quote;
+    *fields++ = {end > begin ? text + begin : nullptr, end - begin};
+  }
+  return is_any_quoted;
 }
 
 std::optional<std::string_view> Tokens::unquote(std::string_view field, Arena& arena) const {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "quern/memory/arena.h"
@@ -45,6 +46,9 @@ class Tokens {
     return {text_.data() + begin, end - begin};
   }
 
+  /// The fields at one place in rows that all have it. One that is empty has no data(). Returns whether any is quoted.
+  bool read_fields(size_t column, std::span<const Row> rows, std::string_view* fields) const;
+
   bool is_quoted(std::string_view field) const { return !field.empty() && field[0] == dialect_.quote; }
   /// The text of a quoted field, in `arena` if it has escapes. Nullopt if something follows the closing quote.
   std::optional<std::string_view> unquote(std::string_view field, Arena& arena) const;
@@ -53,6 +57,7 @@ class Tokens {
   std::string_view text_;
   Dialect dialect_;
   bool has_returns_;
+  bool has_quotes_;
   PoolArray<uint32_t> ends_;  // The separator or line end after each field, behind one that wraps round to -1.
   PoolArray<Row> rows_;
 };

@@ -64,9 +64,27 @@ bool read_plain_number(std::string_view text, double& value) {
   return digits.find_last_not_of(std::string{'0', kMark}) <= kShortestRoundTrip;
 }
 
+/// Up to 15 digits and their power of ten are exact doubles, so one division rounds rightly.
+template <char kMark>
+bool read_short_number(std::string_view text, double& value) {
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative ? 1 : 0);
+  if (text.empty() || text.size() > 15 || !is_digit(text[0]) || (text[0] == '0' && text.size() > 1 && text[1] != kMark))
+    return false;
+  int64_t digits = 0;
+  size_t i = 0;
+  for (; i < text.size() && is_digit(text[i]); ++i) digits = digits * 10 + (text[i] - '0');
+  int64_t unit = 1;
+  if (i < text.size() && text[i] == kMark) {
+    for (++i; i < text.size() && is_digit(text[i]); ++i, unit *= 10) digits = digits * 10 + (text[i] - '0');
+  }
+  value = static_cast<double>(digits) / static_cast<double>(is_negative ? -unit : unit);
+  return i == text.size();
+}
+
 template <char kMark, char kGroupMark>
 bool read_number(std::string_view text, double& value) {
-  if (read_plain_number<kMark>(text, value)) return true;
+  if (read_short_number<kMark>(text, value) || read_plain_number<kMark>(text, value)) return true;
   const size_t first = text.starts_with('-') ? 1 : 0;
   const size_t whole_end = std::min(text.find(kMark), text.size());
   std::array<char, 40> plain{};
