@@ -116,3 +116,15 @@ def test_a_kill_leaves_nothing_that_a_glob_reads(quern):
         writer.send_signal(signal.SIGKILL)
     assert [name for name in names_in(quern.folder) if name.endswith(".csv")] == ["a.csv"]
     assert quern.rows("FROM 'a.csv'") == [("1",)]
+
+
+def test_a_late_value_never_repeats_rows_on_a_pipe(quern):
+    (quern.folder / "a.csv").write_text("a\n" + "12345\n" * 600_000 + "1.5\n")
+    assert "sample_size = -1" in quern.error("SET threads = 1; COPY (FROM 'a.csv') TO '/dev/stdout'")
+    assert quern.rows("COPY (FROM 'a.csv') TO 'a.parquet'; SELECT count(*) FROM 'a.parquet'") == [("600001",)]
+
+
+def test_overwrite_replaces_files_of_another_compression(quern):
+    quern.csv("COPY (SELECT 1 AS p, 2 AS v) TO 'out' (PARTITION_BY p)")
+    quern.csv("COPY (SELECT 1 AS p, 3 AS v) TO 'out' (PARTITION_BY p, OVERWRITE, COMPRESSION gzip)")
+    assert quern.rows("SELECT v FROM read_csv('out/*/*')") == [("3",)]

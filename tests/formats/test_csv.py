@@ -114,6 +114,51 @@ def test_options(quern):
     assert 'line 3, column "a"' in error_of(quern, "a\n1\nx\n", ", types = ['INTEGER']")
 
 
+@pytest.mark.parametrize(
+    ("text", "num_rows"),
+    [
+        ("id,name,,\na,b,c,d\ne,f,g,h\n", 2),
+        ("id,name,,\n1,x,,\n2,y,,\nz,b,c,d\n5,6,7,8\n", 4),
+        ("1,,,\nx,y,z,w\n2,b,c,d\n", 3),
+        ("name\nSmith, John\nDoe, Jane\n", 2),
+        ("tags\na|b|c\nd|e|f\n", 2),
+        ("tags\nx\ny\n\na;b\n", 4),
+        ("People,,\n,,\nname,city,job\na,b,c\n", 1),
+        ("People\nname,city,job\na,b,c\n", 1),
+        ("People\n\nname,city\na,b\n", 1),
+        ("sep=;\nname;city\na;b\n", 1),
+    ],
+)
+def test_rows_are_not_taken_for_titles(quern, text, num_rows):
+    assert len(read(quern, text)) == num_rows
+
+
+@pytest.mark.parametrize(
+    ("value", "type_name", "options", "expected"),
+    [
+        ("1.234", "DECIMAL(10,2)", ", decimal_separator = ','", "1234.00"),
+        ("2.000", "INTEGER", ", decimal_separator = ','", "2000"),
+        ("-1.234,5", "FLOAT", "", "-1234.5"),
+        ("01/02/03 10:00", "TIMESTAMP_S", ", timestampformat = '%d/%m/%y %H:%M'", "2003-02-01 10:00:00"),
+        ("01/02/03 10 +02", "TIMESTAMPTZ", ", timestampformat = '%d/%m/%y %H %z'", "2003-02-01 08:00:00+00"),
+    ],
+)
+def test_a_given_type_follows_the_given_spelling(quern, value, type_name, options, expected):
+    assert read(quern, f"a;b\n{value};\n;x\n", f", types = ['{type_name}']{options}", "a") == [(expected,), (None,)]
+
+
+def test_a_value_against_the_given_spelling_is_an_error(quern):
+    assert "line 3" in error_of(quern, "a;b\n1.234;1\n2.5;2\n", ", types = ['DOUBLE'], decimal_separator = ','")
+    assert "line 3" in error_of(quern, "a\n2024-01-02\n2024-01-13\n", ", types = ['DATE'], dateformat = '%Y-%d-%m'")
+    assert "dateformat" in error_of(quern, "a\n13/02/24\n", ", types = ['DATE']")
+
+
+def test_declared_text_is_no_sign_of_a_header(quern):
+    columns = ", columns = {'code': 'VARCHAR', '2020': 'VARCHAR'}"
+    assert read(quern, "A1,x\n7,y\n", columns) == [("A1", "x"), ("7", "y")]
+    assert read(quern, "Code,2020\n7,y\n", columns) == [("7", "y")]
+
+
 def test_compressed_and_piped_input(quern):
     (quern.folder / "a.csv.gz").write_bytes(gzip.compress(CLEAN[:25].encode()) + gzip.compress(CLEAN[25:].encode()))
     (quern.folder / "a.csv.zst").write_bytes(pa.compress(CLEAN.encode(), "zstd", asbytes=True))

@@ -74,3 +74,10 @@ def test_given_columns_and_whole_records(quern):
 def test_bad_json_is_an_error_with_its_place(quern, text, part):
     (quern.folder / "a.json").write_text(text)
     assert part in quern.error("FROM 'a.json'")
+
+
+def test_given_columns_follow_the_date_format(quern):
+    (quern.folder / "a.json").write_text('{"a": "01/02/03"}\n{"a": null}\n')
+    query = "FROM read_json('a.json', columns = {'a': 'DATE'}"
+    assert quern.rows(query + ", dateformat = '%d/%m/%y')") == [("2003-02-01",), (None,)]
+    assert "dateformat" in quern.error(query + ")")

@@ -32,6 +32,12 @@ void on_behalf_of(const std::string& target, Action&& action) {
   }
 }
 
+/// ".csv" for both a.csv and a.csv.gz.
+fs::path format_ending(const fs::path& path) {
+  const bool is_compressed = path.extension() == ".gz" || path.extension() == ".zst";
+  return is_compressed ? path.stem().extension() : path.extension();
+}
+
 /// Returns errno, or 0.
 int write_all(int descriptor, std::span<const uint8_t> bytes) {
   while (!bytes.empty()) {
@@ -135,7 +141,8 @@ void StagedFiles::publish_folder(const std::string& name, const Folder& folder) 
   const fs::path home = fs::path(target_) / name;
   std::set<fs::path> old_files;
   for (const fs::directory_entry& entry : fs::directory_iterator(home)) {
-    if (entry.is_regular_file() && entry.path().string().ends_with(ending_)) old_files.insert(entry.path());
+    if (entry.is_regular_file() && format_ending(entry.path()) == format_ending("data" + ending_))
+      old_files.insert(entry.path());
   }
   for (size_t file = 0, number = 0; file < folder.num_files; ++number) {
     const fs::path path = home / fmt::format("data_{}{}", number, ending_);

@@ -15,7 +15,7 @@ namespace quern {
 enum class OldFiles : uint8_t {
   kRefuse,
   kReplaceSameNames,
-  kReplaceFolders,  // In each folder that gets new files, the old ones with the same ending are removed.
+  kReplaceFolders,  // In each folder that gets new files, the old ones of that format, however compressed, go.
   kKeep,
 };
 
@@ -34,6 +34,8 @@ class StagedFiles {
   /// To the folder's latest file.
   void append(const std::string& folder, std::span<const uint8_t> bytes);
   void publish();
+  /// Whether a device or pipe has been written to, which cannot be undone.
+  bool has_written_directly() const { return device_ >= 0 && !folders_.empty(); }
 
  private:
   struct Folder {

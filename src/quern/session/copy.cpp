@@ -1,6 +1,7 @@
 // COPY, to files and from them.
 #include <utility>
 
+#include "quern/connector/source_revised.h"
 #include "quern/formats/write/write_options.h"
 #include "quern/session/statements.h"
 #include "quern/sql/parser.h"
@@ -52,10 +53,16 @@ uint64_t copy_to_files(const sql::Copy& statement, StatementContext& context) {
   const auto submit = [&](std::function<void()> job) { scheduler->submit(std::move(job), Priority::kHigh); };
   TableWriter writer(std::move(plan), submit, scheduler->num_workers(), *pool);
   uint64_t num_rows = 0;
-  context.run(query.plan, [&](const Batch& batch) {
-    writer.write(batch);
-    num_rows += batch.size;
-  });
+  try {
+    context.run(query.plan, [&](const Batch& batch) {
+      writer.write(batch);
+      num_rows += batch.size;
+    });
+  } catch (const SourceRevised& revised) {
+    // Running the statement again would write those rows twice.
+    if (writer.has_written_directly()) fail(revised.code(), "{}", revised.message());
+    throw;
+  }
   writer.commit();
   return num_rows;
 }

@@ -59,23 +59,19 @@ class Parser final : public ChunkParser {
       const MutableVectorPtr values = Vector::flat(field.type, texts_.size(), pool_);
       const std::optional<size_t> misfit = reader_.read(column->spelling, texts_, *values, pool_);
       if (!misfit) return values;
-      if (!table_.has_given_type[field_position] || !agrees_with_cast(column->spelling)) {
+      if (!table_.has_given_type[field_position]) {
         fail_outgrown(cells().place(next_row_ + *misfit),
                       fmt::format("\"{}\" in column \"{}\" is not a {}", abbreviate(std::string(texts_[*misfit])),
                                   field.name, field.type.to_string()));
       }
     }
+    const PlaceOfRow place = [&](size_t row) { return cells().place(next_row_ + row); };
+    if (column->has_decimal_comma && field.type.is_numeric()) use_decimal_points(texts_, field, place, unquoted);
     const MutableVectorPtr strings = view_texts(TypeId::kVarchar, texts_, pool_);
     strings->keep_alive(cells().chunk().bytes);
     strings->keep_alive(unquoted.chunks());
     strings->set_ascii(cells().chunk().is_ascii);
-    return cast_column(
-        strings, field, reader_.zone, [&](size_t row) { return cells().place(next_row_ + row); }, pool_);
-  }
-
-  /// Whether a cast reads each text of the spelling as the same value or fails, so that it can take over.
-  static bool agrees_with_cast(Spelling spelling) {
-    return !Spellings{Spelling::kCommaNumber, Spelling::kGivenDate, Spelling::kGivenTimestamp}.has(spelling);
+    return cast_column(strings, field, reader_, place, pool_);
   }
 
   const Table& table_;

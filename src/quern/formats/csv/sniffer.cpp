@@ -63,27 +63,35 @@ struct Reading {
   size_t num_misquoted = 0;
 };
 
+bool is_typed(std::string_view cell, const Options& options) {
+  return options.reader.narrow(Spellings::all(), cell).first() != Spelling::kText;
+}
+
 enum class Header : uint8_t { kNo, kAllText, kYes };
 
-/// A header is text above columns that are not.
+/// A header is text above columns that are not, and that the caller has not declared to be.
 Header judge_header(const Reading& reading, size_t row, const Options& options) {
   const std::vector<std::string>& cells = reading.lines[row].cells;
   const auto is_value = [&](const std::string& cell) {
     return !cell.empty() &&
            std::find(options.null_texts.begin(), options.null_texts.end(), cell) == options.null_texts.end();
   };
+  if (std::equal(cells.begin(), cells.end(), options.names.begin(), options.names.end(), equals_ignoring_case))
+    return Header::kYes;
   bool has_typed_cell = false;
   for (size_t column = 0; column < cells.size(); ++column) {
     if (!is_value(cells[column])) continue;
-    if (options.reader.narrow(Spellings::all(), cells[column]).first() != Spelling::kText) {
+    if (is_typed(cells[column], options)) {
       has_typed_cell = true;
       continue;
     }
+    if (options.names_every_column && column < options.types.size() && options.types[column].type == TypeId::kVarchar)
+      continue;
     size_t num_typed = 0;
     size_t num_text = 0;
     for (const Reading::Line& line : std::span(reading.lines).subspan(row + 1)) {
       if (column >= line.cells.size() || !is_value(line.cells[column])) continue;
-      ++(options.reader.narrow(Spellings::all(), line.cells[column]).first() == Spelling::kText ? num_text : num_typed);
+      ++(is_typed(line.cells[column], options) ? num_typed : num_text);
     }
     if (num_typed > 0 && num_text == 0) return Header::kYes;
   }
@@ -91,17 +99,24 @@ Header judge_header(const Reading& reading, size_t row, const Options& options) 
 }
 
 /// The number of lines before the header: short ones, or as spreadsheets save them, ones filled up with empty cells.
+/// They are dropped, so a line that could as well belong to the table is none.
 size_t count_title_lines(const Reading& reading, const Options& options) {
   const size_t most_cells = reading.width >= 4 ? 2 : 1;
   const auto& lines = reading.lines;
+  const auto may_be_title = [&](const Reading::Line& line) {
+    return line.num_filled <= most_cells && (line.cells.size() != reading.width || !is_typed(line.cells[0], options));
+  };
   size_t count = 0;
-  while (count < std::min(kMaxTitleRows, lines.size()) && lines[count].num_filled <= most_cells) ++count;
+  while (count < std::min(kMaxTitleRows, lines.size()) && may_be_title(lines[count])) ++count;
   if (count == 0 || reading.width == 1 || count == lines.size() || lines[count].cells.size() != reading.width) return 0;
   const Header header = judge_header(reading, count, options);
-  // Above nothing but text, "name," could as well be a header whose second column has no name.
-  const bool may_be_header =
-      reading.width == 2 && lines[count - 1].cells.size() == 2 && lines[count - 1].num_filled == 1;
-  return header == Header::kYes || (header == Header::kAllText && !may_be_header) ? count : 0;
+  if (header != Header::kAllText) return header == Header::kYes ? count : 0;
+  // Above nothing but text, "name,," may be a header with unnamed columns, and "name" that of values with a separator.
+  if (count + 1 == lines.size() || lines[count + 1].cells.size() != reading.width) return 0;
+  const Reading::Line& last = lines[count - 1];
+  const bool stands_apart = last.num_filled == 0 || last.end != lines[count].start || last.cells[0].starts_with("sep=");
+  const bool is_table = reading.width > 2 && (reading.dialect.separator == ',' || reading.dialect.separator == '\t');
+  return stands_apart || (last.cells.size() < reading.width && is_table) ? count : 0;
 }
 
 Reading choose_reading(std::string_view text, const Options& options, MemoryPool& pool) {

@@ -161,8 +161,14 @@ Table::Table(const ReaderOptions& given, const std::vector<TextFile>& files, Tex
     columns.emplace_back(fields.size());
     for (size_t position = 0; position < evidence[file].size(); ++position) {
       const size_t field = field_by_name.at(ascii_lower(shapes[file].names[position]));
-      columns[file][field] =
-          choose_spelling(position, evidence[file][position], evidence_by_field[field], fields[field]);
+      const Evidence& seen = evidence[file][position];
+      const bool follows_format = has_given_type[field] && options.reader.has_format_for(fields[field].type);
+      FileColumn column = follows_format ? FileColumn{position, Spelling::kText}
+                                         : choose_spelling(position, seen, evidence_by_field[field], fields[field]);
+      column.has_decimal_comma =
+          options.decimal_separator == ',' || column.spelling == Spelling::kCommaNumber ||
+          (seen.candidates.has(Spelling::kCommaNumber) && !seen.candidates.has(Spelling::kPointNumber));
+      columns[file][field] = std::move(column);
     }
   }
 }

@@ -15,6 +15,7 @@ struct FileColumn {
   size_t position = 0;
   Spelling spelling = Spelling::kText;  // A type that the caller gave is then reached by a cast.
   std::string question;                 // If not empty, reading the column is an error with this message.
+  bool has_decimal_comma = false;
 };
 
 struct Table {

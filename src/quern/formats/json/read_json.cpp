@@ -62,7 +62,7 @@ class Parser final : public ChunkParser {
     batch.columns.resize(fields_.size());
     const auto place = [&](size_t row) { return records.chunk().place(starts_[row]); };
     for (size_t i = 0; i < fields_.size(); ++i)
-      batch.columns[i] = cast_column(batch.columns[i], table_.fields[fields_[i]], reader_.zone, place, pool_);
+      batch.columns[i] = cast_column(batch.columns[i], table_.fields[fields_[i]], reader_, place, pool_);
     return batch;
   }
 
@@ -110,7 +110,9 @@ Shape shape_of_columns(const std::vector<Field>& columns) {
   for (const Field& column : columns) {
     record.positions.emplace(column.name, record.children.size());
     record.children.emplace_back().key = column.name;
-    record.children.back().form = column.type == TypeId::kVarchar ? Shape::Form::kAnyText : Shape::Form::kJson;
+    const bool is_read_from_text =
+        column.type == TypeId::kVarchar || column.type == TypeId::kDate || column.type.is_timestamp();
+    record.children.back().form = is_read_from_text ? Shape::Form::kAnyText : Shape::Form::kJson;
   }
   return record;
 }

@@ -63,6 +63,11 @@ struct SpellingReader {
   std::optional<TimeFormat> timestamp_format;
   TimeZone zone;  // For times without an offset among those that have one.
 
+  /// Whether one of the formats says how values of the type are written.
+  bool has_format_for(const Type& type) const {
+    return type == TypeId::kDate ? date_format.has_value() : type.is_timestamp() && timestamp_format.has_value();
+  }
+
   /// Those of `candidates` that accept the text. kText accepts all.
   Spellings narrow(Spellings candidates, std::string_view text) const;
 

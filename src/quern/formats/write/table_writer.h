@@ -40,6 +40,7 @@ class TableWriter {
   /// Keeps the batch, which must own its memory as a result's does.
   void write(const Batch& batch);
   void commit();
+  bool has_written_directly() const { return files_->has_written_directly(); }
 
  private:
   struct Partition;
