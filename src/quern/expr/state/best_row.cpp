@@ -6,19 +6,26 @@
 namespace quern {
 
 BestRow::BestRow(std::vector<Type> types, std::vector<Direction> directions, bool later_wins, MemoryPool& pool)
-    : directions_(std::move(directions)), later_wins_(later_wins), pool_(pool), has_row_(pool), challengers_(pool) {
+    : directions_(std::move(directions)),
+      later_wins_(later_wins),
+      pool_(pool),
+      has_row_(pool),
+      hints_(pool),
+      challengers_(pool) {
   for (Type& type : types) columns_.emplace_back(std::move(type), pool);
 }
 
 void BestRow::resize(size_t num_groups) {
   for (ValueSlots& column : columns_) column.resize(num_groups);
   has_row_.resize(num_groups, 0);
+  hints_.resize(num_groups, INT64_MAX);
   challengers_.resize(num_groups, kNoRow);
 }
 
 void BestRow::clear() {
   for (ValueSlots& column : columns_) column.clear();
   has_row_.clear();
+  hints_.clear();
   challengers_.clear();
 }
 
@@ -27,7 +34,9 @@ void BestRow::offer(const RowGroups& groups, Columns columns) {
   const int worst_winning_order = later_wins_ ? 0 : 1;  // Of the earlier row against the later one.
   PoolArray<uint32_t> challenged(pool_, groups.size());
   size_t num_challenged = 0;
-  for (uint32_t row = 0; row < groups.size(); ++row) {
+  groups.for_each_row(hints_, [&](int64_t& hint, uint32_t row) {
+    if (order.hint(row) > hint) return;
+    hint = order.hint(row);
     uint32_t& challenger = challengers_[groups.ids[row]];
     if (challenger == kNoRow) {
       challenged[num_challenged++] = groups.ids[row];
@@ -35,11 +44,13 @@ void BestRow::offer(const RowGroups& groups, Columns columns) {
     } else if (order.compare(challenger, row) >= worst_winning_order) {
       challenger = row;
     }
-  }
+  });
 
   PoolArray<uint32_t> winners(pool_, num_challenged);
   size_t num_winners = 0;
+  const auto ahead = [&](size_t i) { return challenged[std::min(i, num_challenged - 1)]; };
   for (size_t i = 0; i < num_challenged; ++i) {
+    columns_[0].fetch(ahead(i + 2 * ValueSlots::kFetchAhead), ahead(i + ValueSlots::kFetchAhead));
     const uint32_t group = challenged[i];
     const uint32_t row = std::exchange(challengers_[group], kNoRow);
     if (has_row_[group] != 0 && order.compare(columns_, group, row) < worst_winning_order) continue;

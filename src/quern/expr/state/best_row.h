@@ -38,6 +38,7 @@ class BestRow : public Accumulator {
   MemoryPool& pool_;
   std::vector<ValueSlots> columns_;
   PoolArray<uint8_t> has_row_;
+  PoolArray<int64_t> hints_;         // The lowest RowOrder::hint of each group, which most rows are turned away by.
   PoolArray<uint32_t> challengers_;  // For each group: its best row in the current call, else kNoRow.
 };
 

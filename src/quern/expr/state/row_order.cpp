@@ -1,12 +1,57 @@
 #include "quern/expr/state/row_order.h"
 
 #include <algorithm>
+#include <functional>
 
+#include "quern/expr/state/order_images.h"
+#include "quern/expr/state/selection.h"
 #include "quern/vector/compare.h"
+#include "quern/vector/vector_ops.h"
 
 namespace quern {
+namespace {
 
-RowOrder::RowOrder(Columns keys, std::span<const Direction> directions, MemoryPool& pool) {
+int64_t leading_bytes(const StringRef& text) {
+  const uint64_t bytes =
+      text.is_inline() ? text.head() >> 32 | text.tail() << 32 : load_unaligned<uint64_t>(text.data());
+  return static_cast<int64_t>(__builtin_bswap64(bytes)) ^ INT64_MIN;
+}
+
+PoolArray<int64_t> ascending_hints(const Vector& flat, MemoryPool& pool) {
+  if (has_order_image(flat.type())) {
+    PoolArray<int64_t> hints = to_order_images(flat, false, pool);
+    if (flat.type().is_floating()) std::replace(hints.begin(), hints.end(), int64_t{-1}, int64_t{0});  // -0.0 is 0.0.
+    return hints;
+  }
+  PoolArray<int64_t> hints(pool);
+  hints.assign(flat.size(), 0);
+  if (flat.type().storage() == Storage::kString) {
+    std::transform(flat.values<StringRef>(), flat.values<StringRef>() + flat.size(), hints.begin(), leading_bytes);
+  } else if (flat.type().storage() == Storage::kInt128) {
+    std::transform(flat.values<int128_t>(), flat.values<int128_t>() + flat.size(), hints.begin(), [](int128_t value) {
+      return static_cast<int64_t>(std::clamp<int128_t>(value, INT64_MIN, INT64_MAX));
+    });
+  }
+  return hints;
+}
+
+struct HintedRow {
+  int64_t hint;
+  uint32_t row;
+
+  bool operator<(const HintedRow& other) const { return hint < other.hint; }
+};
+
+}  // namespace
+
+RowOrder::RowOrder(Columns keys, std::span<const Direction> directions, MemoryPool& pool) : pool_(pool), hints_(pool) {
+  const VectorPtr first = flatten(keys[0], pool);
+  hints_ = ascending_hints(*first, pool);
+  if (directions[0].descending) std::transform(hints_.begin(), hints_.end(), hints_.begin(), std::bit_not());
+  if (first->validity() != nullptr) {
+    const int64_t null_hint = directions[0].nulls_first ? INT64_MIN : INT64_MAX;
+    bits::for_each<false>(first->validity(), first->size(), [&](size_t row) { hints_[row] = null_hint; });
+  }
   for (size_t i = 0; i < keys.size(); ++i) {
     const Type& type = keys[i]->type();
     keys_.push_back({DecodedVector(keys[i], pool), directions[i],
@@ -34,7 +79,17 @@ void RowOrder::sort(std::span<uint32_t> rows, size_t limit) const {
     return order != 0 ? order < 0 : left < right;
   };
   if (limit < rows.size()) return std::partial_sort(rows.begin(), rows.begin() + limit, rows.end(), comes_before);
-  if (!std::is_sorted(rows.begin(), rows.end(), comes_before)) std::sort(rows.begin(), rows.end(), comes_before);
+  if (std::is_sorted(rows.begin(), rows.end(), comes_before)) return;
+
+  PoolArray<HintedRow> hinted(pool_, rows.size());
+  std::transform(rows.begin(), rows.end(), hinted.begin(), [this](uint32_t row) {
+    return HintedRow{hints_[row], row};
+  });
+  sort_items(hinted.begin(), hinted.end());
+  for (size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
+    for (; end < rows.size() && hinted[end].hint == hinted[begin].hint; ++end) rows[end] = hinted[end].row;
+    if (end - begin > 1) std::sort(rows.begin() + begin, rows.begin() + end, comes_before);
+  }
 }
 
 }  // namespace quern

@@ -15,11 +15,15 @@ struct Direction {
 
 class RowOrder {
  public:
-  /// Requires a direction for each key. It keeps the keys alive.
+  /// Requires at least one key, and a direction for each. It keeps the keys alive.
   RowOrder(Columns keys, std::span<const Direction> directions, MemoryPool& pool);
+
+  /// A number from the first key alone. A row with a lower one comes earlier, in any batch; equal ones tell nothing.
+  int64_t hint(size_t row) const { return hints_[row]; }
 
   /// Negative, zero or positive as `left` comes before, with or after `right`.
   int compare(size_t left, size_t right) const {
+    if (hints_[left] != hints_[right]) return hints_[left] < hints_[right] ? -1 : 1;
     for (const Key& key : keys_) {
       const int order = key.order(key.vector.is_null(left), key.vector.is_null(right), [&] {
         return key.compare_stored != nullptr ? key.compare_stored(key.address(left), key.address(right))
@@ -52,7 +56,9 @@ class RowOrder {
     }
   };
 
+  MemoryPool& pool_;
   std::vector<Key> keys_;
+  PoolArray<int64_t> hints_;
 };
 
 }  // namespace quern

@@ -19,11 +19,6 @@ int compare_stored(const void* left_address, const void* right_address) {
   }
 }
 
-void fetch_text(const StringRef& text) {
-  __builtin_prefetch(text.data());
-  __builtin_prefetch(text.data() + text.size());
-}
-
 /// As is_equal, tuned for values that are.
 template <typename T>
 bool is_same_value(const T& left, const T& right) {
@@ -177,14 +172,10 @@ void ValueSlots::mark_differences(const DecodedVector& vector, Rows rows, const 
     return;
   }
   visit_equality_storage(type_.storage(), [&, rows]<typename T>() {
-    constexpr size_t kAhead = 24;
     const T* stored = values<T>();
-    const auto ahead = [&](size_t i) { return stored + slot_of_row[rows[std::min(i, rows.size() - 1)]]; };
+    const auto ahead = [&](size_t i) { return slot_of_row[rows[std::min(i, rows.size() - 1)]]; };
     for (size_t i = 0; i < rows.size(); ++i) {
-      __builtin_prefetch(ahead(i + 2 * kAhead));
-      if constexpr (std::is_same_v<T, StringRef>) {
-        if (stored_ > 0) fetch_text(*ahead(i + kAhead));
-      }
+      fetch(ahead(i + 2 * kFetchAhead), ahead(i + kFetchAhead));
       mark(rows[i], [&](size_t slot) { return is_same_value(stored[slot], vector.at<T>(rows[i])); });
     }
   });

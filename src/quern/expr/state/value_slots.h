@@ -33,6 +33,16 @@ class ValueSlots {
   /// Sets slots[i] to row rows[i], in that order.
   void assign(Rows slots, const VectorPtr& vector, Rows rows);
 
+  /// Brings a slot that is needed later into the cache, and the text of one that is needed sooner.
+  void fetch(size_t later, size_t sooner) const {
+    __builtin_prefetch(values_.data() + later * width_);
+    if (stored_ == 0 || type_.storage() != Storage::kString) return;
+    const StringRef& text = values<StringRef>()[sooner];
+    __builtin_prefetch(text.data());
+    __builtin_prefetch(text.data() + text.size());
+  }
+  static constexpr size_t kFetchAhead = 24;
+
   /// Negative, zero or positive as the slot is below, at or above the row. Requires that neither is NULL.
   int compare(size_t slot, const DecodedVector& vector, size_t row) const;
   /// Sets differs[row] for each of `rows` that is distinct from the slot slot_of_row[row].

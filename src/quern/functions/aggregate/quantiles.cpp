@@ -3,12 +3,12 @@
 
 #include "quern/expr/state/collector.h"
 #include "quern/expr/state/columns.h"
+#include "quern/expr/state/order_images.h"
+#include "quern/expr/state/selection.h"
 #include "quern/expr/time_arithmetic.h"
 #include "quern/functions/aggregate/aggregate_functions.h"
 #include "quern/functions/aggregate/fractions.h"
 #include "quern/functions/aggregate/group_lists.h"
-#include "quern/functions/aggregate/order_images.h"
-#include "quern/functions/aggregate/selection.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern::aggregates {

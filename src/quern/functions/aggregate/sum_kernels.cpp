@@ -56,10 +56,10 @@ void add_four_groups(const T* values, const uint32_t* ids, size_t count, uint64_
   for (size_t row = 0; row < count; row += lanes) {
     const auto groups = hn::PromoteTo(wide, hn::LoadU(narrow, ids + row));
     const auto terms = hn::LoadU(d, values + row);
-    sum0 = hn::Add(sum0, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first))), terms));
-    sum1 = hn::Add(sum1, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 1))), terms));
-    sum2 = hn::Add(sum2, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 2))), terms));
-    sum3 = hn::Add(sum3, hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 3))), terms));
+    sum0 = hn::IfThenElse(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first))), hn::Add(sum0, terms), sum0);
+    sum1 = hn::IfThenElse(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 1))), hn::Add(sum1, terms), sum1);
+    sum2 = hn::IfThenElse(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 2))), hn::Add(sum2, terms), sum2);
+    sum3 = hn::IfThenElse(hn::RebindMask(d, hn::Eq(groups, hn::Set(wide, first + 3))), hn::Add(sum3, terms), sum3);
   }
   sums[first] += hn::GetLane(hn::SumOfLanes(d, sum0));
   sums[first + 1] += hn::GetLane(hn::SumOfLanes(d, sum1));

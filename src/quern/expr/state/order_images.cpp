@@ -1,6 +1,6 @@
-#include "quern/functions/aggregate/order_images.h"
+#include "quern/expr/state/order_images.h"
 
-namespace quern::aggregates {
+namespace quern {
 namespace {
 
 /// Turns the bits of a double into an integer of the same order, and back.
@@ -55,4 +55,4 @@ MutableVectorPtr from_order_images(const Type& type, std::span<const int64_t> im
   return result;
 }
 
-}  // namespace quern::aggregates
+}  // namespace quern

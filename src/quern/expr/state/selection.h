@@ -1,4 +1,4 @@
-// functions/aggregate/selection.h: quickselect and quicksort whose partitions take no branch on the data.
+// expr/state/selection.h: quickselect and quicksort whose partitions take no branch on the data.
 //
 // The standard algorithms finish short ranges, and take over if the pivots keep being poor.
 #pragma once
@@ -7,7 +7,7 @@
 #include <bit>
 #include <utility>
 
-namespace quern::aggregates {
+namespace quern {
 namespace selection {
 
 /// Moves the items that pass to the front, and returns their end.
@@ -58,4 +58,4 @@ void sort_items(T* begin, T* end, int rounds = 64) {
   std::sort(begin, end);
 }
 
-}  // namespace quern::aggregates
+}  // namespace quern
