@@ -360,7 +360,8 @@ CALLS: dict[str, list[str]] = {
             "{json}, ['a', 'b'])",
         ),
         "json_contains({json}, {json})",
-        "json_merge_patch({json}, {json}) -- b IS NOT NULL AND (a LIKE '{%' OR b NOT LIKE '%: null%')",  # DuckDB keeps nulls against the RFC.
+        # DuckDB keeps nulls against the RFC.
+        "json_merge_patch({json}, {json}) -- b IS NOT NULL AND (a LIKE '{%' OR b NOT LIKE '%: null%')",
         "json_pretty({json}) -- length(a) < 50",
         *_each("to_json", "{text})", "{real})", "{decimal})", "{stamp})", "{lists})", "{map})", "{texts})"),
         "json_object('k', {ints}, 'é', {piece})",

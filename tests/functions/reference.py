@@ -1,4 +1,4 @@
-"""Writes the tables of docs/functions.md from quern_functions(). Run `PYTHONPATH=tests python3 -m functions.reference`."""
+"""Writes the tables of docs/functions.md from quern_functions()."""
 
 import json
 from dataclasses import dataclass

@@ -27,9 +27,10 @@ class WithPattern {
   /// Room for the groups up to `last`.
   Groups groups(size_t last) { return std::span(groups_).first(last + 1); }
 
-  const RegexOptions options_;
+  bool is_global() const { return options_.is_global; }
 
  private:
+  RegexOptions options_;
   Compiled<Regex> regex_;
   std::array<Text, Regex::kMaxGroups> groups_;
 };
@@ -75,7 +76,7 @@ struct Replace : WithPattern {
       append_padded(text.substr(done.value_or(0), begin - done.value_or(0)), out);
       expand(replacement, found, out);
       done = begin + found[0].size();
-      return options_.is_global;
+      return is_global();
     });
     return done ? out.copy(text.substr(*done)) : text;
   }
