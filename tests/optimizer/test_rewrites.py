@@ -54,11 +54,23 @@ class Shapes:
 
     def condition(self, *tables):
         a, b, c, d = (self.test(self.pick(*tables)) for _ in range(4))
-        return self.pick("true", a, a, f"{a} AND {b}", f"({a} OR {b})", f"NOT ({a} AND {b})", f"({a} AND {b} OR {c} AND {d})", f"({a} AND {b} OR {a} AND {d})")
+        return self.pick(
+            "true",
+            a,
+            a,
+            f"{a} AND {b}",
+            f"({a} OR {b})",
+            f"NOT ({a} AND {b})",
+            f"({a} AND {b} OR {c} AND {d})",
+            f"({a} AND {b} OR {a} AND {d})",
+        )
 
-    def aggregates(self, table):
+    def aggregates(self, table, *others):
         calls = ["count(*)", f"count({table}.v)", f"sum({table}.v)", f"min({table}.s)", f"max({table}.k)"]
-        calls += [f"sum(coalesce({table}.v, 1))", f"count(*) FILTER ({table}.v > 9)"]
+        calls += [f"avg({table}.v)", f"sum(coalesce({table}.v, 1))", f"count(*) FILTER ({table}.v > 9)"]
+        for other in others:
+            calls += [f"sum(CASE WHEN {self.test(other)} THEN {table}.v {self.pick('', 'ELSE 0', 'ELSE 1')} END)"]
+            calls += [f"count({self.pick('*', f'{table}.j')}) FILTER ({self.test(other)})"]
         return ", ".join(f"{call} AS a{i}" for i, call in enumerate(self.random.sample(calls, 2)))
 
     def join(self):
@@ -69,7 +81,7 @@ class Shapes:
 
     def early_aggregate(self):
         keys = self.pick("m.s", "m.s, t.s", "m.id, m.s", "m.s, f.j", "ROLLUP (m.s, t.s)", "m.v, m.v % 2, m.s")
-        return f"""SELECT {keys.removeprefix("ROLLUP").strip(" ()")}, {self.aggregates("f")}
+        return f"""SELECT {keys.removeprefix("ROLLUP").strip(" ()")}, {self.aggregates("f", "m", "t")}
             FROM fact f {self.join()} mid m ON f.k {self.equals()} m.{self.pick("id", "k")} AND {self.condition("m")}
             {self.join()} small t ON {self.pick("m.j", "f.j")} = t.{self.pick("id", "j")}
             WHERE {self.condition("m", "t", "f")} GROUP BY {keys}"""

@@ -32,7 +32,7 @@ constexpr Rule kSimplifying[] = {
     kMergeProjections,
     kPushFilters,
     {"", Walk::kBottomUp, unnest_subqueries},
-    {"copy_cheap_subplans", Walk::kWholePlan, copy_cheap_subplans},
+    {"inline_subplans", Walk::kWholePlan, copy_cheap_subplans},
     {"simplify_joins", Walk::kBottomUp, simplify_joins},
     kPushFilters,
     {"remove_empty", Walk::kBottomUp, remove_empty},

@@ -148,14 +148,18 @@ ColumnEstimate estimate_expression(const Expr& expr, const ColumnLookup& lookup)
 double selectivity(const Exprs& conjuncts, const ColumnLookup& lookup) {
   double fraction = 1;
   std::map<uint64_t, ValueTests> tests;
+  Exprs others;
   for (const ExprPtr& conjunct : conjuncts) {
     if (const ExprPtr tested = tested_against_constants(*conjunct)) {
       tests.try_emplace(tested->hash, estimate_expression(*tested, lookup)).first->second.add(*conjunct);
     } else {
-      fraction *= other_selectivity(*conjunct, lookup);
+      others.push_back(conjunct);
     }
   }
   for (const auto& [hash, operand] : tests) fraction *= operand.fraction_of_rows();
+  // The others only judge the values that are left, or bounds that an OR implies would count twice.
+  const ColumnLookup remaining = [&](ColumnId id) { return narrow(lookup(id), id, conjuncts).first; };
+  for (const ExprPtr& other : others) fraction *= other_selectivity(*other, tests.empty() ? lookup : remaining);
   return std::clamp(fraction, 0.0, 1.0);
 }
 

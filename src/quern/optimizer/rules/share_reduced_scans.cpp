@@ -13,7 +13,7 @@
 namespace quern::optimizer {
 namespace {
 
-constexpr double kMaxCostRatio = 0.9;
+constexpr double kMaxCostRatio = 0.75;
 
 /// A part of the joins that has every key of their result.
 struct Reducer {

@@ -1,0 +1,105 @@
+"""What each rule does to a plan, as EXPLAIN shows it, and that the rule is what does it."""
+
+import re
+
+import pytest
+
+TABLES = {
+    "sales": "SELECT i AS id, hash(i) % 2000 AS item, hash(-i) % 50 AS shop, i % 97 AS price FROM range(60000) t(i)",
+    "items": "SELECT i::UBIGINT AS item, 'brand ' || (i % 200) AS brand FROM range(2000) t(i)",
+    "shops": "SELECT i::UBIGINT AS shop, 'town ' || i AS town FROM range(50) t(i)",
+}
+
+
+@pytest.fixture
+def explain(quern, duck):
+    views = ""
+    for name, query in TABLES.items():
+        duck.execute(f"COPY ({query}) TO '{name}.parquet'")
+        views += f"CREATE VIEW {name} AS FROM '{name}.parquet';"
+    return lambda query, settings="": "\n".join(row[0] for row in quern.rows(f"{views} {settings} EXPLAIN {query}"))
+
+
+def scans(plan):
+    return re.findall(r"(\w+)\.parquet", plan)
+
+
+# The rule, a query, and what holds only with the rule.
+CASES = [
+    ("prune_columns", "SELECT price FROM sales", lambda plan: "shop" not in plan),
+    ("push_filters", "FROM sales JOIN items USING (item) WHERE item = 7", lambda plan: plan.count("filters: ") == 2),
+    ("push_filters", "FROM items WHERE item IN (SELECT item FROM sales)", lambda plan: "semi" in plan),
+    (
+        "push_filters",
+        "FROM sales LEFT JOIN items USING (item) JOIN shops ON brand = town",
+        lambda plan: not re.search("left|right", plan),
+    ),
+    (
+        "push_filters",
+        "FROM sales s, items i WHERE s.item = i.item AND price = 1 AND brand = 'a' OR s.item = i.item AND price = 2",
+        lambda plan: "filters: in(price, 1, 2)" in plan and re.search("inner on item = item", plan),
+    ),
+    (
+        "order_joins",
+        "FROM shops, items, sales WHERE sales.shop = shops.shop AND sales.item = items.item",
+        lambda plan: scans(plan)[0] == "sales" and plan.count("inner on") == 2,
+    ),
+    (
+        "order_joins",
+        "FROM shops WHERE NOT EXISTS (FROM sales WHERE shop = shops.shop)",
+        lambda plan: "right anti" in plan,
+    ),
+    ("simplify_joins", "SELECT (SELECT max(id) FROM sales) FROM shops", lambda plan: "single" not in plan),
+    (
+        "inline_subplans",
+        "WITH c AS (SELECT shop, max(id) FROM sales GROUP BY shop) SELECT shop FROM c",
+        lambda plan: "With" not in plan,
+    ),
+    ("inline_subplans", "WITH c AS (FROM sales) FROM c x, c y WHERE x.id = y.id", lambda plan: "With" not in plan),
+    ("remove_empty", "FROM sales, (FROM items WHERE false)", lambda plan: not scans(plan)),
+    (
+        "simplify_aggregates",
+        "SELECT DISTINCT * FROM (SELECT shop, max(id) FROM sales GROUP BY shop)",
+        lambda plan: plan.count("Aggregate") == 1,
+    ),
+    (
+        "push_aggregates",
+        "SELECT town, sum(price) FROM sales JOIN shops USING (shop) GROUP BY town",
+        lambda plan: plan.count("Aggregate") == 2,
+    ),
+    (
+        "share_subplans",
+        "SELECT (SELECT min(id) FROM sales), (SELECT max(id) FROM sales)",
+        lambda plan: scans(plan) == ["sales"],
+    ),
+    (
+        "share_reduced_scans",
+        "FROM sales s JOIN items i USING (item) WHERE brand = 'brand 7' AND price > (SELECT avg(price) FROM sales WHERE item = i.item)",
+        lambda plan: scans(plan).count("sales") == 1,
+    ),
+    (
+        "bound_ranks",
+        "FROM sales QUALIFY rank() OVER (PARTITION BY shop ORDER BY id) < 4",
+        lambda plan: "up to rank 3" in plan,
+    ),
+    ("push_limits", "FROM (SELECT id + 1 FROM (FROM sales ORDER BY price)) LIMIT 3", lambda plan: "TopN" in plan),
+    ("fuse_top_n", "FROM sales ORDER BY price LIMIT 3 OFFSET 2", lambda plan: "first 5" in plan),
+]
+
+
+@pytest.mark.parametrize(("rule", "query", "holds"), CASES, ids=[case[0] for case in CASES])
+def test_rule_shapes_the_plan(explain, rule, query, holds):
+    assert holds(explain(query))
+    assert not holds(explain(query, f"SET disabled_optimizers = '{rule}';"))
+
+
+def test_only_an_inequality_needs_a_domain(explain):
+    query = "SELECT (SELECT count(*) FROM sales WHERE shop {} s.shop) FROM (SELECT DISTINCT shop FROM shops) s"
+    assert "outer rows" not in explain(query.format("="))
+    assert "outer rows" in explain(query.format("<"))
+
+
+def test_a_large_star_has_no_cross_product(explain):
+    tables = ", ".join(f"shops t{i}" for i in range(63))
+    conditions = " AND ".join(f"t{i}.shop = s.{'shop' if i % 2 else 'item'}" for i in range(63))
+    assert explain(f"SELECT count(*) FROM {tables}, sales s WHERE {conditions}").count("inner on") == 63
