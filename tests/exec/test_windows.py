@@ -1,6 +1,7 @@
 """Random windows over random rows, against a plain reading of the standard's frame rules."""
 
 import random
+import statistics
 
 import pytest
 
@@ -9,6 +10,8 @@ AGGREGATES = {
     "count(*)": len,
     "count(x) FILTER (WHERE x > 2)": lambda xs: sum(x > 2 for x in present(xs)),
     "count(DISTINCT x)": lambda xs: len(set(present(xs))),
+    "sum(DISTINCT x)": lambda xs: sum(set(present(xs))) if present(xs) else None,
+    "median(x)": lambda xs: float(statistics.median(present(xs))) if present(xs) else None,
     "min(x)": lambda xs: min(present(xs), default=None),
     "bit_xor(x % 2)": lambda xs: sum(present(xs)) % 2 if present(xs) else None,
     "quantile_disc(x, 0.5)": lambda xs: sorted(present(xs))[(len(present(xs)) - 1) // 2] if present(xs) else None,

@@ -23,8 +23,9 @@ void move_value(const uint8_t* from, size_t from_row, uint8_t* to, size_t to_row
 Buffer gather_values(const Buffer& values, size_t width, Rows rows, MemoryPool& pool) {
   Buffer gathered = Buffer::allocate(rows.size() * width, pool);
   visit_width(width, [from = values.data(), to = gathered.data(), rows]<typename T>() {
+    const size_t count = rows.size();
 #pragma GCC unroll 4
-    for (size_t i = 0; i < rows.size(); ++i) move_value<T>(from, rows[i], to, i);
+    for (size_t i = 0; i < count; ++i) move_value<T>(from, rows[i], to, i);
   });
   return gathered;
 }

@@ -33,6 +33,20 @@ std::unique_ptr<Accumulator> make_accumulator(const AggregateCall& call, const O
                                   context.pool);
 }
 
+bool spans_partition(const WindowFrame& frame) {
+  return starts_with_partition(frame) && frame.end.kind == FrameBound::Kind::kUnboundedFollowing;
+}
+
+bool uses_ranks(const WindowCall& call, const OperatorContext& context) {
+  if (spans_partition(call.frame) || needs_distinct(call.call)) return false;
+  return dynamic_cast<const OrderStatistic*>(make_accumulator(call.call, context).get()) != nullptr;
+}
+
+bool counts_distinct_by_index(const WindowCall& call) {
+  return call.call.distinct && call.call.function->role == AggregateRole::kCount && call.call.order_by.empty() &&
+         call.frame.exclude == WindowFrame::Exclude::kNothing && !starts_with_partition(call.frame);
+}
+
 /// Collects pairs of a row and a group, and hands them to an accumulator a batch at a time.
 class Feeder {
  public:
@@ -91,7 +105,7 @@ uint32_t add_distinct(RowRange range, PoolArray<RowRange>& ranges) {
 }  // namespace
 
 bool reads_whole_frames(const WindowCall& call, const OperatorContext& context) {
-  if (call.function) return false;
+  if (call.function || uses_ranks(call, context) || counts_distinct_by_index(call)) return false;
   return (needs_distinct(call.call) && !starts_with_partition(call.frame)) ||
          make_accumulator(call.call, context)->keeps_rows();
 }
@@ -103,9 +117,7 @@ FrameTree::FrameTree(const WindowCall& call, std::vector<VectorPtr> args, const 
       counted_(context.pool),
       previous_equal_(context.pool) {
   // Few distinct frames make a shallow tree cheaper; many make short ends cheaper.
-  const bool spans_partition =
-      starts_with_partition(call.frame) && call.frame.end.kind == FrameBound::Kind::kUnboundedFollowing;
-  fanout_bits_ = spans_partition ? 8 : 2;
+  fanout_bits_ = spans_partition(call.frame) ? 8 : 2;
   MemoryPool& pool = context.pool;
   const size_t num_rows = partitions.numbers.size();
   if (filter) {
@@ -114,7 +126,9 @@ FrameTree::FrameTree(const WindowCall& call, std::vector<VectorPtr> args, const 
     for (size_t row = 0; row < num_rows; ++row) counted_[row] = passes.is_null(row) ? 0 : passes.at<uint8_t>(row);
   }
   if (needs_distinct(call.call)) find_repeats(call, partitions, pool);
-  if (reads_whole_frames(call, context)) return;
+  if (uses_ranks(call, context)) ranked_.emplace(levels_[0][0], counted_, pool);
+  if (counts_distinct_by_index(call)) distinct_.emplace(levels_[0][0], counted_, previous_equal_, pool);
+  if (ranked_ || distinct_ || reads_whole_frames(call, context)) return;
 
   size_t longest = 0;
   for (size_t i = 1; i < partitions.starts.size(); ++i)
@@ -223,8 +237,7 @@ void FrameAggregator::accumulate(const FrameTree& tree, size_t level, std::span<
   tree.feed(level, right, accumulator, pool);
 }
 
-void FrameAggregator::accumulate_distinct(const FrameTree& tree,
-                                          const std::vector<std::span<const RowRange>>& frame_parts,
+void FrameAggregator::accumulate_distinct(const FrameTree& tree, const FrameParts& frame_parts,
                                           Accumulator& accumulator) {
   Feeder feeder(tree.levels_[0], false, accumulator, tree.batch_size_, context_.pool);
   for (uint32_t group = 0; group < frame_parts[0].size(); ++group) {
@@ -247,7 +260,10 @@ void FrameAggregator::accumulate_distinct(const FrameTree& tree,
   feeder.flush();
 }
 
-VectorPtr FrameAggregator::compute(const FrameTree& tree, const std::vector<std::span<const RowRange>>& frame_parts) {
+VectorPtr FrameAggregator::compute(const FrameTree& tree, const FrameParts& frame_parts) {
+  if (tree.distinct_) return tree.distinct_->counts(frame_parts[0], context_.pool);
+  if (tree.ranked_)
+    return tree.ranked_->results(dynamic_cast<OrderStatistic&>(fresh_accumulator(0, 0)), frame_parts, context_.pool);
   const size_t num_frames = frame_parts[0].size();
   Accumulator& accumulator = fresh_accumulator(0, num_frames);
   if (tree.previous_equal_.empty()) {
@@ -258,7 +274,7 @@ VectorPtr FrameAggregator::compute(const FrameTree& tree, const std::vector<std:
   return accumulator.results(0, num_frames);
 }
 
-VectorPtr FrameAggregator::evaluate(const FrameTree& tree, const std::vector<std::span<const RowRange>>& frame_parts) {
+VectorPtr FrameAggregator::evaluate(const FrameTree& tree, const FrameParts& frame_parts) {
   if (frame_parts.size() > 1) return compute(tree, frame_parts);
   MemoryPool& pool = context_.pool;
   const std::span<const RowRange> frames = frame_parts[0];

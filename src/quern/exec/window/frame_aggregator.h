@@ -3,13 +3,16 @@
 // A tree holds the states of ever larger blocks of rows. A frame is its ragged ends plus the blocks between them, and
 // neighbouring frames share those blocks, so a row costs a few merges however long its frame is. Nothing is subtracted,
 // so a frame's result does not depend on rows that have left it.
-// An aggregate that keeps its rows, such as list or median, has no tree and reads each distinct frame whole.
+// Quantiles and distinct counts use an index instead. Other aggregates that keep their rows, such as list, have no
+// tree and read each distinct frame whole.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "quern/exec/operator.h"
+#include "quern/exec/window/frame_index.h"
 #include "quern/expr/accumulator.h"
 #include "quern/expr/window_kernel.h"
 #include "quern/memory/pool_array.h"
@@ -37,6 +40,8 @@ class FrameTree {
   std::vector<std::vector<VectorPtr>> levels_;  // The arguments, then states.
   PoolArray<uint8_t> counted_;                  // By row; empty if all count.
   PoolArray<uint32_t> previous_equal_;  // For DISTINCT over a moving frame: the last equal row that counts, if any.
+  std::optional<RankedFrames> ranked_;
+  std::optional<DistinctFrames> distinct_;
 };
 
 /// One driver's state for one call over one tree.
@@ -45,14 +50,13 @@ class FrameAggregator {
   FrameAggregator(const WindowCall& call, const OperatorContext& context) : call_(call), context_(context) {}
 
   /// The results for frames in one or more parts. It may reuse the last result of the call before.
-  VectorPtr evaluate(const FrameTree& tree, const std::vector<std::span<const RowRange>>& frame_parts);
+  VectorPtr evaluate(const FrameTree& tree, const FrameParts& frame_parts);
 
  private:
   Accumulator& fresh_accumulator(size_t level, size_t num_groups);
   void accumulate(const FrameTree& tree, size_t level, std::span<const RowRange> ranges, Accumulator& accumulator);
-  void accumulate_distinct(const FrameTree& tree, const std::vector<std::span<const RowRange>>& frame_parts,
-                           Accumulator& accumulator);
-  VectorPtr compute(const FrameTree& tree, const std::vector<std::span<const RowRange>>& frame_parts);
+  void accumulate_distinct(const FrameTree& tree, const FrameParts& frame_parts, Accumulator& accumulator);
+  VectorPtr compute(const FrameTree& tree, const FrameParts& frame_parts);
 
   const WindowCall& call_;
   const OperatorContext& context_;

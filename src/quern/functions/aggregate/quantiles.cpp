@@ -1,6 +1,7 @@
 // Exact quantiles. They select the values that they need, without sorting.
 #include <cmath>
 
+#include "quern/expr/order_statistic.h"
 #include "quern/expr/state/collector.h"
 #include "quern/expr/state/columns.h"
 #include "quern/expr/state/order_images.h"
@@ -98,6 +99,26 @@ class QuantileFinder {
                               validity_unless_empty(lists, pool_), pool_);
   }
 
+  /// The same for groups whose values someone else has ranked.
+  VectorPtr find(const VectorPtr& values, Rows sizes, const OrderStatistic::RowAtRank& row_at) {
+    PoolArray<uint32_t> low(pool_);
+    PoolArray<uint32_t> high(pool_);
+    const Buffer validity = Buffer::zeroed(bits::num_words(sizes.size()) * sizeof(uint64_t), pool_);
+    weights_.clear();
+    for (size_t group = 0; group < sizes.size(); ++group) {
+      bits::assign(validity.as<uint64_t>(), group, sizes[group] > 0);
+      for (const double fraction : fractions_.values) {
+        const Rank rank = sizes[group] == 0 ? Rank{} : Rank::of(fraction, sizes[group], interpolates_);
+        low.push_back(sizes[group] == 0 ? kNoRow : row_at(group, rank.below));
+        high.push_back(rank.weight > 0 ? row_at(group, rank.below + 1) : low.back());
+        weights_.push_back(rank.weight);
+      }
+    }
+    const VectorPtr lows = take_or_null(values, low, pool_);
+    return fractions_.results(interpolates_ ? interpolate(*lows, *take_or_null(values, high, pool_)) : lows,
+                              sizes.size(), validity, pool_);
+  }
+
  private:
   /// The items on both sides of each quantile.
   template <typename T, typename Select, typename Less>
@@ -163,6 +184,15 @@ class Quantiles : public Collector {
   QuantileFinder finder_;
 };
 
+class PlainQuantiles final : public Quantiles, public OrderStatistic {
+ public:
+  using Quantiles::Quantiles;
+
+  VectorPtr results_by_rank(const VectorPtr& values, Rows sizes, const RowAtRank& row_at) override {
+    return finder().find(values, sizes, row_at);
+  }
+};
+
 class MedianDeviation final : public Quantiles {
  public:
   MedianDeviation(const Type& type, MemoryPool& pool) : Quantiles(type, {{0.5}}, true, pool) {}
@@ -213,7 +243,7 @@ Bound bind_quantiles(const CallRequest& request, const Fractions& fractions, boo
   std::vector<ExprPtr> args = request.args;
   args[0] = request.factory.cast(args[0], *type);
   return bind_call(request, std::move(args), fractions.result_type(*type),
-                   maker<Quantiles>(*type, fractions, interpolates));
+                   maker<PlainQuantiles>(*type, fractions, interpolates));
 }
 
 AggregateBinder quantile(bool interpolates, size_t max_args = 2) {
