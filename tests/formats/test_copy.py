@@ -8,9 +8,11 @@ import time
 import pyarrow.parquet as pq
 import pytest
 
-COLUMNS = """i, i % 3 = 0 AS b, (i % 200 - 100)::TINYINT AS t, (i % 7 * 9000)::USMALLINT AS us, (i * 800000)::UINTEGER AS u,
+COLUMNS = """i, i % 3 = 0 AS b, (i % 200 - 100)::TINYINT AS t, (i % 7 * 9000)::USMALLINT AS us,
+    (i * 800000)::UINTEGER AS u,
     18446744073709551615::UBIGINT - i::UBIGINT AS ub, nullif(i // 100, 3)::INTEGER AS runs, (i / 7)::FLOAT AS f,
-    CASE i % 4 WHEN 0 THEN 'nan'::DOUBLE WHEN 1 THEN '-0.0'::DOUBLE ELSE i / 3 END AS d, (i - 99.5)::DECIMAL(9, 2) AS dec,
+    CASE i % 4 WHEN 0 THEN 'nan'::DOUBLE WHEN 1 THEN '-0.0'::DOUBLE ELSE i / 3 END AS d,
+    (i - 99.5)::DECIMAL(9, 2) AS dec,
     (-i * 10000000000000000000)::DECIMAL(38, 3) AS wide, DATE '1960-01-01' + i::INTEGER AS day,
     TIMESTAMP '2024-01-01' + to_microseconds(i) AS ts, TIME '00:00:00' + to_seconds(i) AS clock,
     CASE WHEN i % 5 > 0 THEN repeat('é,"' || chr(10), i % 6) END AS few, 'unique text number ' || i AS many"""
@@ -32,7 +34,9 @@ def test_parquet_round_trip(quern, duck, codec):
     assert duck.rows("FROM 'a.parquet'") == expected
     assert quern.rows("SET TimeZone = 'UTC'; FROM 'a.parquet'") == expected
     table = pq.read_table(quern.folder / "a.parquet", columns=["i", "few", "l", "s", "m"])
-    assert table.to_pylist() == duck.connection.sql(f"SELECT i, few, l, s, m FROM ({query})").to_arrow_table().to_pylist()
+    assert (
+        table.to_pylist() == duck.connection.sql(f"SELECT i, few, l, s, m FROM ({query})").to_arrow_table().to_pylist()
+    )
 
 
 def test_parquet_statistics(quern):
@@ -60,7 +64,9 @@ def test_a_table_comes_back(quern, target):
 def test_text_options(quern):
     rows = "(FROM (VALUES (1, 'NA'), (2, NULL)) v(a, b))"
     assert quern.csv(f"COPY {rows} TO '/dev/stdout' (HEADER false, DELIMITER ';', NULL 'NA')") == '1;"NA"\n2;NA\n'
-    assert quern.csv(f"COPY {rows} TO '/dev/stdout' (FORMAT json, ARRAY)") == '[\n{"a":1,"b":"NA"},\n{"a":2,"b":null}\n]\n'
+    assert (
+        quern.csv(f"COPY {rows} TO '/dev/stdout' (FORMAT json, ARRAY)") == '[\n{"a":1,"b":"NA"},\n{"a":2,"b":null}\n]\n'
+    )
     assert "compression" in quern.error(f"COPY {rows} TO 'a.csv' (COMPRESION gzip)")
 
 
