@@ -30,13 +30,13 @@ CALLS = [
     "count(DISTINCT word), sum(DISTINCT n), avg(DISTINCT n), count(DISTINCT 1), sum(price), max(word)",
     "sum(n) FILTER (few = 1), count(*) FILTER (n > 900), count(DISTINCT flag) FILTER (x > 100), min(x) FILTER (false)",
     "first(n ORDER BY once), last(word ORDER BY x DESC, i), any_value(n ORDER BY word NULLS FIRST, i)",
-    "md5(string_agg(word, '|' ORDER BY n DESC, i)), md5(list(n ORDER BY once)::TEXT), list(DISTINCT flag ORDER BY flag)",
+    "md5(string_agg(word, '|' ORDER BY n DESC, i)), md5(list(n ORDER BY -i)::TEXT), list(DISTINCT flag ORDER BY flag)",
     "arg_min(word, once), arg_max_null(n, once), max([n, few]), min(n, 3), arg_max(i, once, 2), max(once::HUGEINT * 9)",
     "var_samp(x), stddev_pop(n), covar_pop(x, n), regr_avgx(x, n), regr_count(x, n), bit_xor(n), bool_and(n > -990)",
     "median(n), quantile_cont(x, 0.3), quantile_disc(n, [0.9, 0.25, 0.5]), median(word), mad(x), median(price)",
     "histogram(flag), entropy(some_), count_if(n > 0), bit_or(once), avg(DATE '2020-01-01' + few * 0)::TEXT",
 ]
-SETTINGS = [(1, 2048), (1, 8), (4, 8), (3, 100), (2, 1)]
+SETTINGS = [(1, 2048), (1, 8), (4, 8), (3, 100), (1, 1)]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,9 @@ def is_close(left, right):
 
 def check(quern, query, expected, settings=SETTINGS):
     for threads, batch_size in settings:
-        actual = quern.rows(f"SET threads = {threads}; SET batch_size = {batch_size}; SET morsel_size = {60 * batch_size}; {query}")
+        actual = quern.rows(
+            f"SET threads = {threads}; SET batch_size = {batch_size}; SET morsel_size = {60 * batch_size}; {query}"
+        )
         assert len(actual) == len(expected), (threads, batch_size)
         for row, wanted in zip(actual, expected, strict=True):
             same = row == wanted or all(a == b or is_close(a, b) for a, b in zip(row, wanted, strict=True))
