@@ -74,7 +74,8 @@ CASES = [
     ),
     (
         "share_reduced_scans",
-        "FROM sales s JOIN items i USING (item) WHERE brand = 'brand 7' AND price > (SELECT avg(price) FROM sales WHERE item = i.item)",
+        "FROM sales s JOIN items i USING (item) WHERE brand = 'brand 7'"
+        " AND price > (SELECT avg(price) FROM sales WHERE item = i.item)",
         lambda plan: scans(plan).count("sales") == 1,
     ),
     (

@@ -100,7 +100,8 @@ class Shapes:
         kind, keys = self.pick(self.join(), "SEMI JOIN", "ANTI JOIN"), self.pick("", "", "GROUP BY f.j")
         on_fact, on_small = self.condition("f"), self.condition("t")
         parts = [
-            f"""(SELECT {self.aggregates("f")} FROM (FROM fact f WHERE {self.pick(on_fact, on_fact, self.condition("f"))}) f
+            f"""(SELECT {self.aggregates("f")}
+            FROM (FROM fact f WHERE {self.pick(on_fact, on_fact, self.condition("f"))}) f
             {kind} (FROM small t WHERE {self.pick(on_small, self.condition("t"))}) t ON f.j = t.id {keys})"""
             for _ in range(3)
         ]

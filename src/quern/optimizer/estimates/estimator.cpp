@@ -217,13 +217,14 @@ ColumnEstimate Estimator::union_column(const PlanNode& node, size_t position) {
 }
 
 bool Estimator::repeats_rows(const Join& join, size_t side) {
-  if (join.type != JoinType::kInner || join.conditions.size() != 1 || join.conditions.front()->role() != Role::kEqual)
-    return false;
-  const PlanPtr& other = join.inputs[1 - side];
-  const Exprs& operands = join.conditions.front()->args;
-  return std::any_of(operands.begin(), operands.end(), [&](const ExprPtr& key) {
-    return key->is_column() && has_column(other->output, key->column.id) && !column(other, key->column.id).is_key;
-  });
+  if (join.type != JoinType::kInner || join.conditions.size() != 1) return false;
+  const JoinConditions conditions = split_conditions(join);
+  if (conditions.keys.empty()) return false;
+  ColumnEstimate own = expression(join.left(), *conditions.keys.front().left);
+  ColumnEstimate other = expression(join.right(), *conditions.keys.front().right);
+  if (side == 1) std::swap(own, other);
+  // Without a count of its values, a column of sparse references passes for a key.
+  return !other.is_key || (own.is_key && own.domain < other.domain);
 }
 
 ColumnEstimate Estimator::join_column(const PlanPtr& plan, const Join& join, ColumnId id) {

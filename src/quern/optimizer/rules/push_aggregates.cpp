@@ -19,6 +19,7 @@ constexpr double kAccumulate = 1;
 constexpr double kCacheMiss = 12;
 constexpr double kCachedBytes = 16e6;
 constexpr double kStateWidth = 12;
+constexpr double kBuildWidth = 12;
 constexpr double kJoin = 3;
 constexpr double kMaxCostRatio = 0.8;
 
@@ -30,6 +31,8 @@ bool can_split(const AggregateCall& call) {
          std::all_of(call.args.begin(), call.args.end(), [](const ExprPtr& arg) { return is_safe(*arg); });
 }
 
+double miss_cost(double table_bytes) { return kCacheMiss * table_bytes / (table_bytes + kCachedBytes); }
+
 double grouping_cost(const Exprs& keys, size_t num_aggregates, double num_groups) {
   double cost = kAccumulate * static_cast<double>(num_aggregates);
   double bytes = num_groups * kStateWidth * static_cast<double>(num_aggregates);
@@ -37,7 +40,7 @@ double grouping_cost(const Exprs& keys, size_t num_aggregates, double num_groups
     cost += key->type.storage() >= Storage::kString ? kTextKey : kNumberKey;
     bytes += num_groups * width_of(key->type);
   }
-  return cost + kCacheMiss * bytes / (bytes + kCachedBytes);
+  return cost + miss_cost(bytes);
 }
 
 /// Whether the call is sum(CASE WHEN c THEN x ELSE 0 END) or its like with NULL, where c can wait for the partial sums.
@@ -63,6 +66,7 @@ AggregateCall early_part(AggregateCall call, Conditions conditions) {
 struct Site {
   std::vector<size_t> path;  // Which input to take, from the aggregate's input down.
   std::vector<Assignment> keys;
+  double join_cost = 0;    // For each row, of the joins on the path.
   bool is_padded = false;  // Whether an outer join above may put NULLs in its place.
 };
 
@@ -127,6 +131,7 @@ class AggregatePusher {
       read.merge(node->columns_read());
       site.is_padded = site.is_padded || (join != nullptr && pads_with_nulls(join->type, *side));
       site.path.push_back(*side);
+      if (join != nullptr) site.join_cost += kJoin + miss_cost(estimator_.rows(join->right()) * kBuildWidth);
       node = PlanPtr(node->inputs[*side]);
       site.keys = pass_on(node->output);
       std::erase_if(site.keys, [&](const Assignment& key) { return !read.contains(key.column.id); });
@@ -147,8 +152,7 @@ class AggregatePusher {
 
     const double joined_rows = estimator_.rows(plan_->input());
     const double num_groups = estimator_.groups(input, keys);
-    const double later = grouping_cost(keys_, aggregate_.aggregates.size(), estimator_.rows(plan_)) +
-                         kJoin * static_cast<double>(site.path.size());
+    const double later = grouping_cost(keys_, aggregate_.aggregates.size(), estimator_.rows(plan_)) + site.join_cost;
     // Only a build's filters could spare the early aggregate the rows that the joins drop.
     const bool is_filtered = std::all_of(site.path.begin(), site.path.end(), [](size_t side) { return side == 0; });
     const double early_rows = is_filtered ? std::min(estimator_.rows(input), joined_rows) : estimator_.rows(input);
