@@ -54,7 +54,7 @@ class Merger {
       inputs.push_back(is_by_position ? merge_in_layout(input, false) : merge(input));
     }
     if (const auto* project = plan->as<Project>()) return merge_project(*project, inputs.front());
-    const PlanPtr node = replace_inputs(substitute(plan, renames_), std::move(inputs));
+    PlanPtr node = replace_inputs(substitute(plan, renames_), std::move(inputs));
     const auto* aggregate = node->as<Aggregate>();
     if (aggregate == nullptr) return node;
     // A key that was passed on under an id that is now gone defines that id anew.

@@ -69,7 +69,7 @@ class Unnester {
   }
 
   bool peel_filter(const Filter& filter) {
-    const PlanPtr input = filter.input();
+    const PlanPtr& input = filter.input();
     Exprs kept;
     Exprs moved;
     for (const ExprPtr& term : conjuncts(filter.predicate)) {
