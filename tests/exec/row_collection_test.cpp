@@ -18,7 +18,7 @@ const std::vector<Type> kTypes = {TypeId::kBigInt, TypeId::kVarchar, Type::decim
 Value cell(int64_t id, size_t column) {
   if (column == 0) return Value::bigint(id);
   if (id % (4 + column) == 0) return Value::null(kTypes[column]);
-  const Value text = Value::varchar(std::string(id % 1000 == 1 ? 9000 : id % 30, 'x') + std::to_string(id));
+  Value text = Value::varchar(std::string(id % 1000 == 1 ? 9000 : id % 30, 'x') + std::to_string(id));
   if (column == 1) return text;
   if (column == 2) return Value::from_integer(kTypes[2], -id);
   std::vector<Value> entries(id % 3, Value::nested(kEntry, {text, Value::from_integer(TypeId::kSmallInt, id % 99)}));

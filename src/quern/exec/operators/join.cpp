@@ -68,6 +68,7 @@ class JoinLowering {
     keys_ = split.keys;
     const bool has_payload = store_output();
     rule_ = add_table(split);
+    build_.skips_flagged = rule_.goal == MatchGoal::kBuildRows && rule_.residual;
     JoinTableSpec& table = build_.tables.front();
     if (has_payload || build_.flags_rows || nearest_by) table.need = JoinNeed::kRows;
     if (!nearest_by) return;

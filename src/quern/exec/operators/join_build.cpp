@@ -47,8 +47,24 @@ std::optional<Phase> JoinBuild::next_phase(const OperatorContext& context) {
   for (size_t i = 0; i < tables_.size(); ++i) {
     needs_rows |= spec_.tables[i].need == JoinNeed::kRows || table(i).index().reads_rows();
   }
+  if (spec_.skips_flagged && table(0).has_groups())
+    shortcuts_ = Buffer::zeroed(rows_->size() * sizeof(uint32_t), context.pool);
   if (!needs_rows) rows_.reset();
   return std::nullopt;
+}
+
+size_t JoinBuild::next_unflagged(size_t begin, size_t end) const {
+  const uint32_t* members = table(0).members();
+  const auto shortcut = [&](size_t place) { return std::atomic_ref(shortcuts_.as<uint32_t>()[place]); };
+  const auto after = [&](size_t place) {
+    return std::max<size_t>(place + 1, shortcut(place).load(std::memory_order_relaxed));
+  };
+  size_t found = begin;
+  while (found < end && is_flagged(members[found])) found = after(found);
+  for (size_t place = begin; place < found && after(place) < found;) {
+    shortcut(std::exchange(place, after(place))).store(static_cast<uint32_t>(found), std::memory_order_relaxed);
+  }
+  return std::min(found, end);
 }
 
 void JoinBuild::add_steps(const OperatorContext& context) {

@@ -16,6 +16,7 @@ struct JoinBuildSpec {
   std::vector<JoinTableSpec> tables;
   std::vector<JoinFilterSpec> filters;  // From the keys and bounds of the first table.
   bool flags_rows = false;              // Whether to note the rows that have matched.
+  bool skips_flagged = false;           // Whether next_unflagged() will be asked.
 };
 
 class JoinBuild final : public SinkFactory {
@@ -35,6 +36,9 @@ class JoinBuild final : public SinkFactory {
   void set_flag(size_t row) const {
     if (!is_flagged(row)) flag(row).store(1, std::memory_order_relaxed);
   }
+  /// The first place from `begin` in the first table's members whose row has no flag, or `end`. It remembers its way,
+  /// so that a run of flagged rows is not walked again.
+  size_t next_unflagged(size_t begin, size_t end) const;
   /// A byte for each row, for when no more are set.
   const uint8_t* flags() const { return flags_.data(); }
 
@@ -52,6 +56,7 @@ class JoinBuild final : public SinkFactory {
   std::optional<JoinRows> rows_;
   std::deque<JoinTable> tables_;
   Buffer flags_;
+  Buffer shortcuts_;  // For each place: 0, or a later one before which all rows are flagged.
 };
 
 }  // namespace quern

@@ -226,18 +226,22 @@ void JoinMatcher::add_short_runs(JoinPairs& pairs, size_t capacity) {
 /// Takes up to `limit` rows off the front of the candidates, and returns their number.
 size_t JoinMatcher::list_members(Candidates& candidates, size_t limit, uint32_t* numbers) const {
   const uint32_t* members = table_.members();
-  if (thresholds_.empty()) {
+  const bool skips_flagged = build_.spec().skips_flagged;
+  if (thresholds_.empty() && !skips_flagged) {
     std::copy_n(members + candidates.begin, limit, numbers);
     candidates.begin += limit;
     return limit;
   }
   size_t count = 0;
+  size_t place = candidates.begin;
   while (count < limit) {
-    candidates.begin =
-        table_.order()->next_passing(candidates.begin, candidates.end, thresholds_[candidates.probe_row]);
-    if (candidates.begin == candidates.end) break;
-    numbers[count++] = members[candidates.begin++];
+    if (skips_flagged) place = build_.next_unflagged(place, candidates.end);
+    if (!thresholds_.empty())
+      place = table_.order()->next_passing(place, candidates.end, thresholds_[candidates.probe_row]);
+    if (place == candidates.end) break;
+    numbers[count++] = members[place++];
   }
+  candidates.begin = static_cast<uint32_t>(place);
   return count;
 }
 
