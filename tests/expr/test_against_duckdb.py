@@ -103,7 +103,12 @@ def test_comparisons_of_times(quern, duck):
 
 def test_comparisons_with_constants(quern, duck):
     numbers = ["7", "-1", "300", "2.5", "2.55", "-2.45", "7.000", "2.5e0", "99999999999"]
-    moments = ["DATE '2024-02-29'", "TIMESTAMP '2024-02-29'", "TIMESTAMP '2024-02-29 00:00:00.4'", "TIMESTAMP 'infinity'"]
+    moments = [
+        "DATE '2024-02-29'",
+        "TIMESTAMP '2024-02-29'",
+        "TIMESTAMP '2024-02-29 00:00:00.4'",
+        "TIMESTAMP 'infinity'",
+    ]
     instants = ["2024-02-29 05:00:00", "2024-02-29 05:00:00.4", "2024-03-10 07:15:00", "2023-11-05 05:45:00"]
     moments += [f"TIMESTAMPTZ '{instant}+00'" for instant in instants]
     cases = [*itertools.product(NUMBERS, numbers), *itertools.product(["DATE", *TIMESTAMPS], moments)]
@@ -121,10 +126,10 @@ def test_casts(quern, duck):
 
 TEXTS = [
     *["", " 12 ", "-0", "1_000", "1__0", "2.5", "-2.5", "5.", ".", "1e2", "1e-2", "15e-1", "1e", "0x1F", "0b11"],
-    *["127.5", "256", "-129", "1e30", "1e400", "0e999", "340282366920938463463374607431768211455", "nan", "t", "NO", "x"],
-    *["2024-02-29", "2023-02-29", "2024/1/2", "0044-03-15 (BC)", "2024-01-02T10:30", "2024-01-02 10:30:00.1234567", "epoch"],
+    *["127.5", "256", "-129", "1e30", "1e400", "0e999", str(2**128 - 1), "nan", "t", "NO", "x"],
+    *["2024-02-29", "2023-02-29", "2024/1/2", "0044-03-15 (BC)", "2024-01-02T10:30", "2024-01-02 10:30:00.1234567"],
     *["2024-01-02 24:00:00", "2024-01-02 10:61:00", "10:30", "25:00:00", "-1:30:00", "1.5 months", "2 years 3 d ago"],
-    *["1h30m", "3 fortnights", "{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11}", "a0eebc99", r"\x41\xff", r"\x4", "é"],
+    *["epoch", "1h30m", "3 fortnights", "{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11}", "a0eebc99", r"\x41\xff", r"\x4", "é"],
 ]
 
 

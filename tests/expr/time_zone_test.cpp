@@ -13,7 +13,7 @@ TEST(TimeZone, RemembersOnlyWhatAFreshLookUpGives) {
   std::mt19937_64 random(1);
   for (const char* name : {"America/New_York", "Australia/Lord_Howe", "Pacific/Apia", "Asia/Tokyo", "Etc/GMT+5"}) {
     const TimeZone fresh = TimeZone::named(name);
-    const TimeZone used = fresh;
+    const TimeZone used = TimeZone::named(name);
     int64_t time = 0;
     for (int step = 0; step < 20'000; ++step) {
       if (step % 2000 == 0) time = (static_cast<int64_t>(random() % 700) - 100) * 365 * kMicrosPerDay;

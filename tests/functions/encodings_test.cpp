@@ -200,7 +200,7 @@ TEST_F(Encodings, DoNotChangeAnyResult) {
     if (!reached.contains(name)) std::printf("Not reached: %s\n", name.c_str());
   }
   // The others are volatile, take no arguments, or need constants of a special form.
-  EXPECT_GE(reached.size(), tried.size() * 8 / 10);
+  EXPECT_GE(reached.size(), tried.size() * 9 / 10);
 }
 
 }  // namespace

@@ -11,14 +11,22 @@ ExpressionGenerator::ExpressionGenerator(const ExprFactory& factory, SampleValue
   const Type pair = Type::structure({{"a", TypeId::kInteger}, {"day", TypeId::kVarchar}});
   const Type integers = Type::list(TypeId::kInteger);
   types_.insert(types_.end(), {pair, integers, Type::list(integers), Type::list(pair), Type::list(TypeId::kVarchar),
-                               Type::list(TypeId::kDouble), Type::list(TypeId::kBoolean), Type::list(Type::decimal(25, 2)),
-                               Type::map(TypeId::kVarchar, TypeId::kInteger)});
+                               Type::list(TypeId::kDouble), Type::list(TypeId::kBoolean),
+                               Type::list(Type::decimal(25, 2)), Type::map(TypeId::kVarchar, TypeId::kInteger)});
 }
 
 Type ExpressionGenerator::any_type() {
   if (sample_.one_in(2)) return sample_.pick(types_);
   return sample_.pick<Type>({TypeId::kInteger, TypeId::kInteger, TypeId::kVarchar, TypeId::kVarchar, TypeId::kTimestamp,
                              TypeId::kBoolean, Type::list(TypeId::kInteger)});
+}
+
+/// The type itself or one of its parts, or text that may name a part.
+Type ExpressionGenerator::related_type(const Type& type) {
+  if (sample_.one_in(4)) return TypeId::kVarchar;
+  if (!type.is_nested() || sample_.one_in(3)) return type;
+  const std::span<const Field> parts = (type == TypeId::kMap ? type.element() : type).fields();
+  return parts[sample_.below(parts.size())].type;
 }
 
 ExprPtr ExpressionGenerator::column(const Type& type) {
@@ -31,7 +39,8 @@ ExprPtr ExpressionGenerator::column(const Type& type) {
 Schema ExpressionGenerator::schema_of(const Expr& expr) const {
   const ColumnSet read = columns_of(expr);
   Schema schema;
-  std::copy_if(columns_.begin(), columns_.end(), std::back_inserter(schema), [&](const Column& column) { return read.contains(column.id); });
+  std::copy_if(columns_.begin(), columns_.end(), std::back_inserter(schema),
+               [&](const Column& column) { return read.contains(column.id); });
   return schema;
 }
 
@@ -50,13 +59,16 @@ ExprPtr ExpressionGenerator::argument(const Type& type, int depth) {
 ExprPtr ExpressionGenerator::lambda(const FunctionEntry& function, const std::vector<ExprPtr>& args, size_t position) {
   Expr result{.kind = ExprKind::kLambda};
   for (const Type& type : factory_.lambda_parameters(function.name, args, position)) {
-    if (result.parameters.empty() || !sample_.one_in(3)) result.parameters.push_back(ids_.make(type, "p"));
-    else break;
+    if (result.parameters.empty() || !sample_.one_in(3))
+      result.parameters.push_back(ids_.make(type, "p"));
+    else
+      break;
   }
   if (result.parameters.empty()) return column(TypeId::kInteger);
   const ExprPtr parameter = make_column(sample_.pick(result.parameters));
   const std::vector<ExprPtr> operands{parameter, column(parameter->type)};
-  result.args = {sample_.one_in(3) ? factory_.coalesce(operands) : factory_.call(sample_.one_in(2) ? "<" : "%", operands)};
+  result.args = {sample_.one_in(3) ? factory_.coalesce(operands)
+                                   : factory_.call(sample_.one_in(2) ? "<" : "%", operands)};
   result.type = result.args[0]->type;
   return make_expr(std::move(result));
 }
@@ -88,31 +100,39 @@ std::vector<Type> ExpressionGenerator::guess_signature(const FunctionEntry& func
   }
   std::vector<Type> types{any_type()};
   for (auto count = sample_.pick<size_t>({1, 1, 2, 2, 2, 3, 3, 4}); types.size() < count;) {
-    types.push_back(sample_.one_in(3) ? types.back() : any_type());
+    types.push_back(sample_.one_in(2) ? related_type(types.front()) : any_type());
   }
   return types;
 }
 
 ExprPtr ExpressionGenerator::call(const FunctionEntry& function) {
-  constexpr int kNumTries = 150;
-  for (int i = 0; i < kNumTries; ++i) {
+  constexpr int kMaxMisses = 7;
+  if (num_misses_[&function] == kMaxMisses) return nullptr;
+  // Some need a rare constant, so each round that misses one makes the next try harder.
+  const int num_tries = 150 << num_misses_[&function];
+  for (int i = 0; i < num_tries; ++i) {
     const std::vector<Type> types = guess_signature(function);
     const ExprPtr expr = try_call(function, types, sample_.one_in(3) ? 1 : 0);
     if (!expr || !expr->reads_columns) continue;
+    num_misses_[&function] = 0;
     by_result_type_[expr->type.to_string()].push_back({&function, types});
     return expr;
   }
+  ++num_misses_[&function];
   return nullptr;
 }
 
 ExprPtr ExpressionGenerator::special_form() {
   const Type type = any_type();
   const auto value = [&] { return argument(type, 2); };
-  const auto condition = [&] { return sample_.one_in(2) ? argument(TypeId::kBoolean, 2) : factory_.call("<", {value(), value()}); };
+  const auto condition = [&] {
+    return sample_.one_in(2) ? argument(TypeId::kBoolean, 2) : factory_.call("<", {value(), value()});
+  };
   switch (sample_.below(6)) {
     case 0: {
       const ExprPtr shared = value();
-      return factory_.case_when({condition(), shared, factory_.call("is_null", {shared}), value(), condition(), value(), shared});
+      return factory_.case_when(
+          {condition(), shared, factory_.call("is_null", {shared}), value(), condition(), value(), shared});
     }
     case 1:
       return factory_.coalesce({value(), value(), value()});
@@ -124,7 +144,8 @@ ExprPtr ExpressionGenerator::special_form() {
       return factory_.try_cast(value(), sample_.pick(types_));
     default: {
       const Type to = sample_.pick(types_);
-      return can_cast(type, to) ? factory_.cast(value(), to) : make_expr({.kind = ExprKind::kTry, .type = type, .args = {value()}});
+      return can_cast(type, to) ? factory_.cast(value(), to)
+                                : make_expr({.kind = ExprKind::kTry, .type = type, .args = {value()}});
     }
   }
 }

@@ -26,6 +26,7 @@ class ExpressionGenerator {
   ExprPtr column(const Type& type);
   std::vector<Type> guess_signature(const FunctionEntry& function);
   Type any_type();
+  Type related_type(const Type& type);
 
   /// Arguments that a function has taken.
   struct Signature {
@@ -37,6 +38,7 @@ class ExpressionGenerator {
   SampleValues& sample_;
   std::vector<Type> types_;
   ColumnIds ids_;
+  std::map<const FunctionEntry*, int> num_misses_;
   Schema columns_;  // Two of each type.
   std::map<std::string, std::vector<Signature>> by_result_type_;
 };

@@ -49,7 +49,8 @@ class SampleValues {
     ExactRange range = exact_range(type);
     const bool is_moment = type == TypeId::kDate || type.is_timestamp();
     if (is_moment) range.min = -range.max;
-    if (extremes && one_in(3)) return pick<int128_t>({range.min, range.max, range.max - 1, range.min / 3, range.max / 2});
+    if (extremes && one_in(3))
+      return pick<int128_t>({range.min, range.max, range.max - 1, range.min / 3, range.max / 2});
     const int128_t step = type.is_timestamp() ? 987'654'321'123 : is_moment || type.scale() > 0 ? 125 : 1;
     return std::clamp<int128_t>(small() * step, range.min, range.max);
   }
@@ -62,9 +63,31 @@ class SampleValues {
   }
 
   std::string text() {
-    return pick<std::string>({"", "a", "ab", "%b_", "a,b,,c", " Padded  ", "12", "-3.5", "true", "day", "month", "UTC",
-                              "Asia/Tokyo", "2024-02-29", "2024-02-29 10:30:00", "%Y-%m-%d", "[1, 2]", "$.a", "(a+)(b)",
-                              "twelve bytes", "thirteen byte", "a text that is too long to be held inline", "ß€😀",
+    return pick<std::string>({"",
+                              "a",
+                              "ab",
+                              "%b_",
+                              "a,b,,c",
+                              " Padded  ",
+                              "12",
+                              "-3.5",
+                              "true",
+                              "day",
+                              "month",
+                              "max",
+                              "{\"a\": \"JSON\"}",
+                              "UTC",
+                              "Asia/Tokyo",
+                              "2024-02-29",
+                              "2024-02-29 10:30:00",
+                              "%Y-%m-%d",
+                              "[1, 2]",
+                              "$.a",
+                              "(a+)(b)",
+                              "twelve bytes",
+                              "thirteen byte",
+                              "a text that is too long to be held inline",
+                              "ß€😀",
                               "Ünïcödé, and longer than twelve"});
   }
 

@@ -130,8 +130,8 @@ template <typename T>
 double decimal_to_double(T unscaled, int scale) {
   const auto divisor = static_cast<T>(kPowersOfTen[scale]);
   if (kExactInDouble.contains(unscaled)) return static_cast<double>(unscaled) / static_cast<double>(divisor);
-  return static_cast<double>(unscaled / divisor) +
-         static_cast<double>(unscaled % divisor) / static_cast<double>(divisor);
+  const T whole = unscaled / divisor;
+  return static_cast<double>(whole) + static_cast<double>(unscaled % divisor) / static_cast<double>(divisor);
 }
 
 /// Null unless one division for each row gives the nearest double.

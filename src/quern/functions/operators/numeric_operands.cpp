@@ -11,7 +11,7 @@ std::optional<Type> arithmetic_type(const CallRequest& request, size_t count) {
     has_text |= is_string_literal(*arg);
     if (!arg->type.is_numeric() && arg->type != TypeId::kNull && !is_string_literal(*arg)) return std::nullopt;
   }
-  const Type type = *common_type(request.args);
+  Type type = *common_type(request.args);
   if (type == TypeId::kNull) return TypeId::kBigInt;
   if (!type.is_numeric()) return std::nullopt;
   if (has_text && type == TypeId::kDecimal) return TypeId::kDouble;  // The text may have more decimals.
