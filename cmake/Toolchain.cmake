@@ -13,7 +13,7 @@ add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-fvect-cost-model=dynamic) # At -O2, GCC vectorizes few loops otherwise.
   # GCC 12 raises these falsely, inside its own intrinsics and standard library.
-  add_compile_options(-Wno-uninitialized -Wno-maybe-uninitialized -Wno-array-bounds -Wno-restrict)
+  add_compile_options(-Wno-uninitialized -Wno-maybe-uninitialized -Wno-array-bounds -Wno-restrict -Wno-dangling-pointer)
 endif()
 if(QUERN_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

@@ -12,7 +12,7 @@ build_packages=(
   "liblz4-dev module liblz4" "libre2-dev module re2" "libsimdjson-dev header simdjson.h"
   "libsnappy-dev header snappy.h" "libutf8proc-dev module libutf8proc" "libxxhash-dev module libxxhash"
   "libzstd-dev module libzstd" "zlib1g-dev module zlib"
-  "libgtest-dev header gtest/gtest.h" "librapidcheck-dev header rapidcheck.h"
+  "libgtest-dev header gtest/gtest.h"
 )
 python_packages=("python3 program python3" "python3-venv optional" "ca-certificates optional")
 sanitizer_packages=("libclang-rt-19-dev optional")

@@ -111,21 +111,6 @@ ValueRange range_of_comparison(Role role, const Value& constant) {
   return range;
 }
 
-Role mirrored(Role comparison) {
-  switch (comparison) {
-    case Role::kLess:
-      return Role::kGreater;
-    case Role::kLessEqual:
-      return Role::kGreaterEqual;
-    case Role::kGreater:
-      return Role::kLess;
-    case Role::kGreaterEqual:
-      return Role::kLessEqual;
-    default:
-      return comparison;
-  }
-}
-
 void test_string_heads(const StringRef* values, size_t size, std::string_view prefix, uint64_t* passed) {
   prefix = prefix.substr(0, kHeadBytes);
   const uint64_t mask = bits::low_mask(8 * prefix.size()) << 32;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "quern/expr/column_filter.h"
+#include "quern/expr/comparison_roles.h"
 
 namespace quern {
 
@@ -14,8 +15,6 @@ ColumnFilterPtr make_set_filter(const Type& type, std::vector<Value> values);
 
 /// The values x for which `x role constant` holds. Requires kEqual or an order comparison.
 ValueRange range_of_comparison(Role role, const Value& constant);
-/// The comparison that means the same when its arguments change places.
-Role mirrored(Role comparison);
 
 /// The bytes that every StringRef holds inline.
 inline constexpr size_t kHeadBytes = 4;

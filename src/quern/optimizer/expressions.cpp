@@ -132,23 +132,6 @@ bool rejects_nulls(const Expr& predicate, const ColumnSet& columns) {
   return is_null_with(predicate.role() == Role::kIsNotNull ? *predicate.args[0] : predicate, columns);
 }
 
-bool is_comparison(Role role) { return role >= Role::kEqual && role <= Role::kGreaterEqual; }
-
-Role mirrored(Role comparison) {
-  switch (comparison) {
-    case Role::kLess:
-      return Role::kGreater;
-    case Role::kLessEqual:
-      return Role::kGreaterEqual;
-    case Role::kGreater:
-      return Role::kLess;
-    case Role::kGreaterEqual:
-      return Role::kLessEqual;
-    default:
-      return comparison;
-  }
-}
-
 ExprPtr tested_against_constants(const Expr& predicate) {
   const Exprs& args = predicate.args;
   if (!is_comparison(predicate.role()) && predicate.role() != Role::kIn) return nullptr;

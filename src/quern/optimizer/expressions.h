@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "quern/expr/comparison_roles.h"
 #include "quern/expr/expr_factory.h"
 #include "quern/plan/plan_node.h"
 
@@ -33,9 +34,6 @@ bool is_null_with(const Expr& expr, const ColumnSet& columns);
 /// Whether the predicate is not TRUE when all of `columns` are NULL.
 bool rejects_nulls(const Expr& predicate, const ColumnSet& columns);
 
-bool is_comparison(Role role);
-/// The comparison that means the same with its operands swapped.
-Role mirrored(Role comparison);
 /// The operand that a comparison or an IN tests against constants, or null.
 ExprPtr tested_against_constants(const Expr& predicate);
 bool is_constant_bool(const Expr& expr, bool value);

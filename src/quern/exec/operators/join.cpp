@@ -3,12 +3,11 @@
 #include "quern/exec/operators/filter.h"
 #include "quern/exec/operators/join_probe.h"
 #include "quern/exec/operators/join_sideways.h"
+#include "quern/expr/comparison_roles.h"
 #include "quern/expr/value_filters.h"
 
 namespace quern {
 namespace {
-
-bool is_inequality(Role role) { return role >= Role::kLess && role <= Role::kGreaterEqual; }
 
 /// Whether equal values of the type cannot be told apart, as 0.0 and -0.0 can.
 bool equal_means_same(const Type& type) { return type.is_stored_as_integer() || type.storage() == Storage::kString; }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "quern/base/text.h"
+#include "quern/expr/comparison_roles.h"
 #include "quern/plan/order_nodes.h"
 #include "quern/plan/source_nodes.h"
 #include "quern/sql/bind/expression_binder.h"
@@ -14,11 +15,6 @@ using Kind = sql::JoinedTable::Kind;
 
 constexpr JoinType kJoinTypes[] = {JoinType::kInner, JoinType::kLeft, JoinType::kRight,
                                    JoinType::kFull,  JoinType::kSemi, JoinType::kAnti};
-
-Role mirrored(Role role) {
-  if (role == Role::kLess || role == Role::kGreater) return role == Role::kLess ? Role::kGreater : Role::kLess;
-  return role == Role::kLessEqual ? Role::kGreaterEqual : Role::kLessEqual;
-}
 
 class JoinBinder {
  public:
@@ -149,7 +145,7 @@ class JoinBinder {
     for (const ExprPtr& condition : conditions_) {
       const Role role = condition->role();
       const bool is_equality = role == Role::kEqual || role == Role::kNotDistinct;
-      const bool is_comparison = is_equality || (role >= Role::kLess && role <= Role::kGreaterEqual);
+      const bool is_comparison = is_equality || is_inequality(role);
       const std::vector<ExprPtr>& args = condition->args;
       const bool is_forward = is_comparison && reads_only(args[0], left_, right_) && reads_only(args[1], right_, left_);
       const bool is_backward =

@@ -18,7 +18,7 @@ uint8_t* extend(ByteArray& out, size_t bytes) {
 template <typename T>
 auto plain_value(const T& value) {
   if constexpr (std::is_same_v<T, Interval>) {
-    if (value.months < 0 || value.days < 0 || value.micros < 0 || value.micros % 1000 != 0 ||
+    if (std::min<int64_t>({value.months, value.days, value.micros}) < 0 || value.micros % 1000 != 0 ||
         value.micros / 1000 > UINT32_MAX) {
       fail(ErrorCode::kConversion,
            "the interval {} is negative, too long or finer than milliseconds, so Parquet cannot hold it",
