@@ -21,6 +21,7 @@ Driver::Driver(const Branch& branch, const Charged<SinkFactory>& sink, uint64_t 
 
 Step Driver::step() {
   if (sink_factory_.is_satisfied()) return finish();
+  if (is_held_back_) return ask_sink();  // Being woken does not mean that there is room.
   if (!has_morsel_) return claim_morsel();
   std::optional<Batch> batch = produce();
   if (!batch) return end_level();
@@ -38,6 +39,12 @@ Step Driver::claim_morsel() {
   return {};
 }
 
+Step Driver::ask_sink() {
+  Step step{.blocked = sink_->blocked()};
+  is_held_back_ = step.blocked.has_value();
+  return step;
+}
+
 Step Driver::finish() {
   meters_.back().time([&] { sink_->finish(); });
   return {.is_finished = true};
@@ -51,7 +58,7 @@ Step Driver::hand_on(Batch batch) {
   if (counts_rows_[level_]) meters_[level_].add_rows(batch.size);
   if (level_ == transforms_.size()) {
     meters_.back().time([&] { sink_->consume(batch); });
-    return {.blocked = sink_->blocked()};
+    return ask_sink();
   }
   ++level_;
   meters_[level_].time([&] { transforms_[level_ - 1]->push(std::move(batch)); });
@@ -67,7 +74,7 @@ Step Driver::end_level() {
   } else {
     has_morsel_ = false;
     meters_.back().time([&] { sink_->end_morsel(); });
-    return {.blocked = sink_->blocked()};
+    return ask_sink();
   }
   return {};
 }

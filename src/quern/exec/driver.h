@@ -33,6 +33,7 @@ class Driver {
 
  private:
   Step claim_morsel();
+  Step ask_sink();
   Step finish();
   std::optional<Batch> produce();
   Step hand_on(Batch batch);
@@ -48,6 +49,7 @@ class Driver {
   uint64_t first_sequence_;
   uint64_t end_sequence_;
   bool has_morsel_ = false;
+  bool is_held_back_ = false;
   size_t level_ = 0;       // The one to ask for a batch.
   size_t open_level_ = 0;  // Those before it have given all of this morsel.
 };
