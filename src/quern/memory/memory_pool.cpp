@@ -26,6 +26,11 @@ constexpr bool kReusesMemory = true;
 constexpr size_t kSmallestBlock = 256;
 constexpr size_t kLargestSmallBlock = 40 << 10;
 constexpr size_t kMaxCachedBytes = 1 << 20;
+constexpr size_t kNumLanes = 64;
+constexpr size_t kLargestLaneBlock = 4 << 20;
+constexpr size_t kKeptInLane = 8 << 20;
+constexpr int kQueryDepth = 1;
+constexpr int kDriverDepth = 3;
 constexpr size_t kMinQuantum = 64 << 10;
 constexpr size_t kKeptBetweenQueries = 256 << 20;
 
@@ -45,7 +50,29 @@ bool comes_from_pages(size_t size) { return kReusesMemory && size > kLargestSmal
 
 struct Tree {
   std::atomic<size_t> limit;
-  PageAllocator pages;
+  // Each driver of a node has a lane, so that a buffer is reused by the core that has it in cache. Pulling its lines
+  // from another core made two threads only 1.5 times as fast as one.
+  std::array<PageAllocator, kNumLanes> lanes;
+
+  /// Blocks too large for a cache all share the first lane.
+  PageAllocator& pages(size_t lane, size_t size) { return lanes[size > kLargestLaneBlock ? 0 : lane]; }
+
+  void* allocate(size_t lane, size_t size) {
+    PageAllocator& own = pages(lane, size);
+    if (!own.has_room(size)) {
+      for (PageAllocator& other : lanes) {
+        if (&other != &own) other.trim(std::max(other.free_bytes(), kKeptInLane + size) - size);
+      }
+    }
+    return own.allocate(size);
+  }
+
+  void trim(size_t kept_bytes) {
+    for (PageAllocator& lane : lanes) {
+      lane.trim(kept_bytes);
+      kept_bytes -= std::min(kept_bytes, lane.free_bytes());
+    }
+  }
 };
 
 }  // namespace
@@ -54,6 +81,9 @@ struct MemoryPool::State {
   std::string name;
   MemoryPoolPtr parent;
   std::shared_ptr<Tree> tree;
+  int depth = 0;
+  size_t lane = 0;
+  std::atomic<size_t> num_children{0};
 
   mutable std::mutex mutex;  // A child's is taken before its parent's.
   size_t used = 0;           // Own blocks, cached ones too, and the children's reservations.
@@ -111,13 +141,14 @@ MemoryPoolPtr MemoryPool::add_child(std::string name) {
   state->name = std::move(name);
   state->parent = shared_from_this();
   state->tree = state_->tree;
+  state->depth = state_->depth + 1;
+  if (state->depth == kDriverDepth) state->lane = state_->num_children++ % kNumLanes;
   return MemoryPoolPtr(new MemoryPool(std::move(state)));
 }
 
 MemoryPool::~MemoryPool() {
   stop_caching();
-  const bool is_query = state_->parent && !state_->parent->state_->parent;
-  if (is_query) state_->tree->pages.trim(std::min(kKeptBetweenQueries, limit() / 4));
+  if (state_->depth == kQueryDepth) state_->tree->trim(std::min(kKeptBetweenQueries, limit() / 4));
 }
 
 void* MemoryPool::allocate(size_t bytes) {
@@ -136,7 +167,8 @@ void* MemoryPool::allocate(size_t bytes) {
            format_bytes(size), format_bytes(limit()));
     }
   }
-  void* block = comes_from_pages(size) ? state_->tree->pages.allocate(size) : std::aligned_alloc(kAlignment, size);
+  void* block =
+      comes_from_pages(size) ? state_->tree->allocate(state_->lane, size) : std::aligned_alloc(kAlignment, size);
   if (block == nullptr) {
     const std::lock_guard lock(state_->mutex);
     state_->release(size);
@@ -157,7 +189,7 @@ void MemoryPool::free(void* block, size_t bytes) noexcept {
     state_->release(size);
   }
   if (comes_from_pages(size)) {
-    state_->tree->pages.free(block, size);
+    state_->tree->pages(state_->lane, size).free(block, size);
   } else {
     std::free(block);
   }

@@ -64,6 +64,11 @@ size_t PageAllocator::free_bytes() const {
   return free_bytes_;
 }
 
+bool PageAllocator::has_room(size_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  return !free_by_size_.empty() && free_by_size_.rbegin()->first >= bytes;
+}
+
 void PageAllocator::add_free(uintptr_t start, size_t bytes) {
   if (const auto after = free_by_address_.find(start + bytes); after != free_by_address_.end()) {
     bytes += after->second;

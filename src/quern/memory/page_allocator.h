@@ -28,6 +28,8 @@ class PageAllocator {
   /// Gives whole free huge pages back to the system, until at most `kept_bytes` are free.
   void trim(size_t kept_bytes);
   size_t free_bytes() const;
+  /// Whether allocate() would map nothing new.
+  bool has_room(size_t bytes) const;
 
  private:
   void add_free(uintptr_t start, size_t bytes);
