@@ -21,16 +21,16 @@ class TaskTest : public testing::Test {
   PlanPtr numbers(size_t num_batches, const std::function<void(size_t)>& on_read = {},
                   const Future& pending_read = {}) {
     const auto batch_at = [this, on_read](size_t number) {
-      ++num_read_;
+      ++num_read;
       if (on_read) on_read(number);
-      const MutableVectorPtr vector = Vector::flat(TypeId::kBigInt, kRowsPerBatch, *input_pool_);
+      const MutableVectorPtr vector = Vector::flat(TypeId::kBigInt, kRowsPerBatch, *input_pool);
       std::iota(vector->mutable_values<int64_t>(), vector->mutable_values<int64_t>() + kRowsPerBatch,
                 number * kRowsPerBatch);
       return Batch{kRowsPerBatch, {vector}};
     };
     return make_scan(std::make_shared<test::BatchTable>(std::vector<Field>{{"n", TypeId::kBigInt}}, num_batches,
                                                         batch_at, pending_read),
-                     ids_);
+                     ids);
   }
 
   static PlanPtr sorted(const PlanPtr& input) { return make_sort(input, {{make_column(input->output[0])}}); }
@@ -52,14 +52,14 @@ class TaskTest : public testing::Test {
     return std::nullopt;
   }
 
-  void TearDown() override { EXPECT_EQ(pool_->used_bytes(), 0); }
+  void TearDown() override { EXPECT_EQ(pool->used_bytes(), 0); }
 
-  MemoryPoolPtr input_pool_ = MemoryPool::make_root();
-  MemoryPoolPtr pool_ = MemoryPool::make_root();
-  Scheduler scheduler_{4};
-  ExecOptions options_{.threads = 4, .batch_size = kRowsPerBatch, .morsel_size = kRowsPerBatch};
-  ColumnIds ids_;
-  std::atomic<size_t> num_read_{0};
+  MemoryPoolPtr input_pool = MemoryPool::make_root();
+  MemoryPoolPtr pool = MemoryPool::make_root();
+  Scheduler scheduler{4};
+  ExecOptions options{.threads = 4, .batch_size = kRowsPerBatch, .morsel_size = kRowsPerBatch};
+  ColumnIds ids;
+  std::atomic<size_t> num_read{0};
 };
 
 TEST_F(TaskTest, KeepsTheOrderOfTheSource) {
@@ -67,44 +67,44 @@ TEST_F(TaskTest, KeepsTheOrderOfTheSource) {
                     [](size_t number) {
                       if (number % 7 == 0) std::this_thread::yield();
                     }),
-            options_, scheduler_, *pool_);
+            options, scheduler, *pool);
   expect_numbers(task, 0, 2000 * kRowsPerBatch);
 }
 
 TEST_F(TaskTest, LimitStopsAnEndlessSource) {
-  Task task(sorted(make_limit(numbers(kEndless), 25, 1013)), options_, scheduler_, *pool_);
+  Task task(sorted(make_limit(numbers(kEndless), 25, 1013)), options, scheduler, *pool);
   expect_numbers(task, 1013, 1038);
 }
 
 TEST_F(TaskTest, ASlowConsumerHoldsTheSourceBack) {
-  Task task(numbers(kEndless), options_, scheduler_, *pool_);
+  Task task(numbers(kEndless), options, scheduler, *pool);
   for (size_t taken = 0; taken < 300; ++taken) {
     ASSERT_TRUE(task.next());
     std::this_thread::yield();
-    ASSERT_LT(num_read_, taken + 40);
+    ASSERT_LT(num_read, taken + 40);
   }
 }
 
 TEST_F(TaskTest, APendingReadHoldsNoWorker) {
   Scheduler one_worker(1);
   const Promise read;
-  Task waiting(numbers(3, {}, read.future()), options_, one_worker, *pool_);
-  Task other(numbers(3), options_, one_worker, *pool_);
+  Task waiting(numbers(3, {}, read.future()), options, one_worker, *pool);
+  Task other(numbers(3), options, one_worker, *pool);
   expect_numbers(other, 0, 30);
   read.fulfil();
   expect_numbers(waiting, 0, 30);
 }
 
 TEST_F(TaskTest, AShortTaskGetsPastAnEndlessOne) {
-  Task endless(make_limit(numbers(kEndless), 1, UINT64_MAX), options_, scheduler_, *pool_);
-  Task brief(numbers(3), options_, scheduler_, *pool_);
+  Task endless(make_limit(numbers(kEndless), 1, UINT64_MAX), options, scheduler, *pool);
+  Task brief(numbers(3), options, scheduler, *pool);
   expect_numbers(brief, 0, 30);
 }
 
 TEST_F(TaskTest, CancelEndsRunningAndBlockedDrivers) {
   const Promise never;
-  Task running(sorted(numbers(kEndless)), options_, scheduler_, *pool_);
-  Task blocked(numbers(3, {}, never.future()), options_, scheduler_, *pool_);
+  Task running(sorted(numbers(kEndless)), options, scheduler, *pool);
+  Task blocked(numbers(3, {}, never.future()), options, scheduler, *pool);
   running.cancel();
   blocked.cancel();
   EXPECT_EQ(error_of(running), ErrorCode::kCancelled);
@@ -116,7 +116,7 @@ TEST_F(TaskTest, AnErrorAtAnyMorselReachesTheConsumer) {
     const PlanPtr scan = numbers(60, [failing](size_t number) {
       if (number == failing) fail(ErrorCode::kIo, "lost");
     });
-    Task task(failing % 2 == 0 ? scan : sorted(scan), options_, scheduler_, *pool_);
+    Task task(failing % 2 == 0 ? scan : sorted(scan), options, scheduler, *pool);
     EXPECT_EQ(error_of(task), ErrorCode::kIo);
   }
 }
@@ -124,8 +124,8 @@ TEST_F(TaskTest, AnErrorAtAnyMorselReachesTheConsumer) {
 TEST_F(TaskTest, EveryMemoryLimitGivesTheAnswerOrACleanError) {
   size_t limit = 0;
   for (;; limit += 8 << 10) {
-    pool_->set_limit(limit);
-    Task task(sorted(numbers(300)), options_, scheduler_, *pool_);
+    pool->set_limit(limit);
+    Task task(sorted(numbers(300)), options, scheduler, *pool);
     const std::optional<ErrorCode> error = error_of(task);
     if (!error) break;
     ASSERT_EQ(error, ErrorCode::kOutOfMemory);

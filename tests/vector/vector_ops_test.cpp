@@ -17,10 +17,10 @@ class VectorOps : public testing::Test {
   template <typename Check>
   void for_random_vectors(Check&& check) {
     for (int round = 0; round < 400; ++round) {
-      const Type type = random_.type();
+      const Type type = random.type();
       SCOPED_TRACE(type.to_string());
-      const std::vector<Value> values = random_.values(type, 1 + random_.below(140));
-      check(random_.encode(type, values), values);
+      const std::vector<Value> values = random.values(type, 1 + random.below(140));
+      check(random.encode(type, values), values);
     }
   }
 
@@ -35,8 +35,8 @@ class VectorOps : public testing::Test {
   }
 
   Buffer random_rows(size_t count, size_t limit) {
-    Buffer rows = Buffer::of<uint32_t>(count, *pool_);
-    for (size_t i = 0; i < count; ++i) rows.as<uint32_t>()[i] = random_.below(limit);
+    Buffer rows = Buffer::of<uint32_t>(count, *pool);
+    for (size_t i = 0; i < count; ++i) rows.as<uint32_t>()[i] = random.below(limit);
     return rows;
   }
 
@@ -48,18 +48,18 @@ class VectorOps : public testing::Test {
     return picked;
   }
 
-  MemoryPoolPtr pool_ = MemoryPool::make_root();
-  test::RandomVectors random_{1, *pool_};
+  MemoryPoolPtr pool = MemoryPool::make_root();
+  test::RandomVectors random{1, *pool};
 };
 
 TEST_F(VectorOps, FlattenSliceAndCopyKeepTheValues) {
   for_random_vectors([&](const VectorPtr& vector, const std::vector<Value>& values) {
-    expect_values(flatten(vector, *pool_), values);
-    expect_values(deep_copy({values.size(), {vector}}, *pool_).columns[0], values);
-    const size_t begin = random_.below(values.size());
-    const size_t count = random_.below(values.size() - begin + 1);
+    expect_values(flatten(vector, *pool), values);
+    expect_values(deep_copy({values.size(), {vector}}, *pool).columns[0], values);
+    const size_t begin = random.below(values.size());
+    const size_t count = random.below(values.size() - begin + 1);
     const auto part = std::span(values).subspan(begin, count);
-    expect_values(slice(vector, begin, count, *pool_), {part.begin(), part.end()});
+    expect_values(slice(vector, begin, count, *pool), {part.begin(), part.end()});
   });
 }
 
@@ -67,18 +67,18 @@ TEST_F(VectorOps, TakesCompose) {
   for_random_vectors([&](const VectorPtr& vector, const std::vector<Value>& values) {
     const Buffer first = random_rows(70, values.size());
     const Buffer second = random_rows(30, 70);
-    const Batch once = take_lazily({values.size(), {vector, vector}}, first, 70, *pool_);
+    const Batch once = take_lazily({values.size(), {vector, vector}}, first, 70, *pool);
     const std::vector<Value> expected = pick(pick(values, view(first)), view(second));
-    expect_values(take_lazily(once, second, 30, *pool_).columns[1], expected);
-    expect_values(take(once.columns[0], view(second), *pool_), expected);
+    expect_values(take_lazily(once, second, 30, *pool).columns[1], expected);
+    expect_values(take(once.columns[0], view(second), *pool), expected);
     for (size_t i = 0; i < 70; i += 3) first.as<uint32_t>()[i] = kNoRow;
-    expect_values(take_or_null(vector, view(first), *pool_), pick(values, view(first)));
+    expect_values(take_or_null(vector, view(first), *pool), pick(values, view(first)));
   });
 }
 
 TEST_F(VectorOps, BuilderAppendsAcrossWordBoundaries) {
   for_random_vectors([&](const VectorPtr& vector, const std::vector<Value>& values) {
-    VectorBuilder builder(vector->type(), *pool_);
+    VectorBuilder builder(vector->type(), *pool);
     builder.append(vector);
     builder.append_nulls(3);
     builder.append(vector);
@@ -94,9 +94,9 @@ TEST_F(VectorOps, BuilderAppendsAcrossWordBoundaries) {
 TEST_F(VectorOps, OrderAndHashAgreeWithValues) {
   for_random_vectors([&](const VectorPtr& vector, const std::vector<Value>& values) {
     std::vector<uint64_t> hashes(values.size());
-    hash_rows(vector, hashes.data(), *pool_);
+    hash_rows(vector, hashes.data(), *pool);
     for (size_t left = 0; left < values.size(); ++left) {
-      const size_t right = random_.below(values.size());
+      const size_t right = random.below(values.size());
       const int expected = std::clamp(values[left].compare(values[right]), -1, 1);
       ASSERT_EQ(std::clamp(compare_rows(*vector, left, *vector, right), -1, 1), expected);
       ASSERT_EQ(hashes[left], values[left].hash());
