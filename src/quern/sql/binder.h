@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "quern/base/unique_names.h"
 #include "quern/connector/table_function.h"
 #include "quern/expr/expr_factory.h"
 #include "quern/plan/plan_node.h"
@@ -73,8 +74,5 @@ BoundQuery bind_query(const sql::Query& query, const BindContext& context);
 Value bind_constant(const sql::Expr& expr, const BindContext& context);
 
 Type bind_type(const sql::TypeName& type);
-
-/// The names that a query's columns have as a table: the second `a` becomes `a_1`.
-std::vector<std::string> unique_names(std::vector<std::string> names);
 
 }  // namespace quern

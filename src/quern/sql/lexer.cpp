@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 #include "quern/base/utf8.h"
 #include "quern/sql/parser.h"
@@ -35,7 +36,6 @@ constexpr std::string_view kShortSymbols = "()[]{},;.:+-*/%^<>=&|~!@#";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
 bool starts_word(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;

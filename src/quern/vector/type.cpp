@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 #include "quern/vector/storage.h"
 
@@ -39,7 +40,6 @@ const TypeInfo& info(TypeId id) { return kTypes[static_cast<size_t>(id)]; }
 std::string field_to_string(const Field& field) {
   const std::string& name = field.name;
   if (name.empty()) return field.type.to_string();
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   const auto is_plain = [&](char c) { return c == '_' || is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); };
   const bool needs_quotes = is_digit(name[0]) || !std::all_of(name.begin(), name.end(), is_plain);
   return (needs_quotes ? quote(name, '"') : name) + " " + field.type.to_string();

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 #include "quern/vector/calendar.h"
 #include "quern/vector/compare.h"
@@ -97,7 +98,6 @@ void append_element(const Vector& vector, size_t row, std::string& out, const Ut
   }
   std::string text;
   append_text(vector, row, text, offset_at);
-  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
   if (text.empty() || is_space(text.front()) || is_space(text.back()) || equals_ignoring_case(text, "null") ||
       text.find_first_of("\"'(),:=[]{}") != std::string::npos) {
     append_quoted(text, out);

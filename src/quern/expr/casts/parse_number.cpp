@@ -10,7 +10,6 @@ namespace quern {
 namespace {
 
 using casts::hex_digit;
-using casts::is_digit;
 using casts::TextCursor;
 using casts::trim_spaces;
 

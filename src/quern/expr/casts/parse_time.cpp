@@ -6,7 +6,6 @@
 namespace quern {
 namespace {
 
-using casts::is_digit;
 using casts::is_letter;
 using casts::TextCursor;
 using casts::trim_spaces;

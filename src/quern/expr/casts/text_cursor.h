@@ -5,12 +5,11 @@
 #include <optional>
 #include <string_view>
 
+#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 
 namespace quern::casts {
 
-constexpr bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
-constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 constexpr bool is_letter(char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; }
 /// -1 if it is none.
 constexpr int hex_digit(char byte) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "quern/base/ascii.h"
 #include "quern/base/error.h"
 #include "quern/base/integers.h"
 #include "quern/base/utf8.h"
@@ -15,8 +16,7 @@
 namespace quern {
 namespace {
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-bool is_space(char byte) { return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r'; }
+bool is_json_space(char byte) { return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r'; }
 
 /// The next quote, backslash or control character.
 char* end_of_plain_text(char* at) {
@@ -88,7 +88,7 @@ class JsonParser::State {
   }
 
   char* skip_spaces(char* at) {
-    for (; *at <= ' ' && is_space(*at); ++at) ++num_respellings_;
+    for (; *at <= ' ' && is_json_space(*at); ++at) ++num_respellings_;
     return at;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "quern/base/ascii.h"
 #include "quern/base/error.h"
 #include "quern/base/text.h"
 #include "quern/expr/time/date_parts.h"
@@ -115,9 +116,6 @@ char* write_short_name(std::string_view name, char* out) {
       QUERN_UNREACHABLE();
   }
 }
-
-bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 /// Takes the fields of one text in turn. After a misfit it reads on harmlessly, and finish() gives nothing.
 class FieldReader {

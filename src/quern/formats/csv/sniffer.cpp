@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "quern/base/text.h"
+#include "quern/base/unique_names.h"
 
 namespace quern::csv {
 namespace {
@@ -147,16 +147,12 @@ Reading choose_reading(std::string_view text, const Options& options, MemoryPool
   return by_commas.width > 1 && by_commas.width <= 2 ? read('\n') : by_commas;
 }
 
-std::vector<std::string> unique_names(std::vector<std::string> names) {
+std::vector<std::string> column_names(std::vector<std::string> names) {
   const size_t num_digits = std::to_string(names.size() - 1).size();
-  std::set<std::string> taken;
   for (size_t i = 0; i < names.size(); ++i) {
-    const std::string base = names[i].empty() ? fmt::format("column{:0{}}", i, num_digits) : names[i];
-    names[i] = base;
-    for (size_t suffix = 1; !taken.insert(ascii_lower(names[i])).second; ++suffix)
-      names[i] = fmt::format("{}_{}", base, suffix);
+    if (names[i].empty()) names[i] = fmt::format("column{:0{}}", i, num_digits);
   }
-  return names;
+  return unique_names(std::move(names));
 }
 
 }  // namespace
@@ -187,7 +183,7 @@ FileShape sniff(const TextFile& file, const Options& options, MemoryPool& pool) 
     std::vector<std::string> names = has_header ? line.cells : std::vector<std::string>(line.cells.size());
     if (options.names_every_column || options.names.size() > names.size()) names.resize(options.names.size());
     std::copy(options.names.begin(), options.names.end(), names.begin());
-    shape.names = unique_names(std::move(names));
+    shape.names = column_names(std::move(names));
     return shape;
   }
 }

@@ -1,9 +1,9 @@
 #include "quern/formats/json/shape.h"
 
-#include <set>
 #include <utility>
 
-#include "quern/base/text.h"
+#include "quern/base/error.h"
+#include "quern/base/unique_names.h"
 
 namespace quern::json {
 namespace {
@@ -115,15 +115,11 @@ Type Shape::type() const {
       break;
   }
   if (children.empty()) return TypeId::kJson;
+  std::vector<std::string> keys;
+  for (const Shape& child : children) keys.push_back(child.key.empty() ? fmt::format("C{}", keys.size()) : child.key);
   std::vector<Field> fields;
-  std::set<std::string> taken;  // Keys differ in case, but names do not.
-  for (const Shape& child : children) {
-    const std::string base = child.key.empty() ? fmt::format("C{}", fields.size()) : child.key;
-    std::string name = base;
-    for (size_t suffix = 1; !taken.insert(ascii_lower(name)).second; ++suffix)
-      name = fmt::format("{}_{}", base, suffix);
-    fields.push_back({name, child.type()});
-  }
+  for (const std::string& name : unique_names(std::move(keys)))
+    fields.push_back({name, children[fields.size()].type()});
   return Type::structure(std::move(fields));
 }
 

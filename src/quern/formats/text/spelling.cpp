@@ -6,14 +6,13 @@
 #include <array>
 #include <cmath>
 
+#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 #include "quern/formats/text/spelled_time.h"
 #include "quern/vector/calendar.h"
 
 namespace quern {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && text.front() == ' ') text.remove_prefix(1);
