@@ -1,9 +1,7 @@
 // exec/operators/aggregate_sink.h: feeds one stream to several groupings.
 //
-// For each, a driver aggregates into a table of its own for as long as that pays. While a key keeps rising, it sets the
-// table aside as a chunk now and then. It empties a table that has grown large into partitions, and sends rows straight
-// there while they hardly ever meet a known group. When memory runs short, it frees its largest holding, a step at
-// a time. A driver of a later pipeline goes on with the holdings of one that has finished.
+// A driver has a part of its own of each (exec/operators/aggregate_local.h). When memory runs short, it frees its
+// largest holding, a step at a time. A driver of a later pipeline goes on with the parts of one that has finished.
 #pragma once
 
 #include <memory>

@@ -1,8 +1,7 @@
 // exec/operators/aggregate_store.h: what the drivers of one grouping leave behind, and the source that merges it.
 //
 // They leave holdings (exec/operators/aggregate_holdings.h). The phases bring those into pieces that share no group:
-// one
-//   table; or chunks, with their overlaps in partitions; or partitions alone. Then they spill what the node may not
+//   one table; or chunks, with their overlaps in partitions; or partitions alone. Then they spill what the node may not
 //   keep. The pieces are the source's morsels. Each is merged when it is claimed, and freed when it has been read.
 // Threads: as exec/operator.h says.
 #pragma once
