@@ -122,10 +122,12 @@ def test_ranges_of_uneven_sizes(quern, duck, partition):
     assert quern.rows(f"SET threads = 2; SET morsel_size = 8000; {query}") == duck.rows(query)
 
 
-@pytest.mark.parametrize("rule_off", ["", "group_whole_partitions"])
-def test_whole_partition_whose_values_do_not_fit(quern, rule_off):
-    query = """SELECT min(a), max(b), max(c) FROM (
-        SELECT count(DISTINCT s) OVER () AS a, median(i) OVER () AS b, mode(least(i, 399990)) OVER () AS c
-        FROM (SELECT i, 'a string that is not short ' || i AS s FROM range(400000) r(i)))"""
+@pytest.mark.parametrize(
+    ("window", "rule_off"), [("", ""), ("PARTITION BY i < 0", ""), ("PARTITION BY i < 0", "group_whole_partitions")]
+)
+def test_whole_partition_whose_values_do_not_fit(quern, window, rule_off):
+    query = f"""SELECT min(a), max(b), max(c) FROM (
+        SELECT count(DISTINCT s) OVER w AS a, median(i) OVER w AS b, mode(least(i, 399990)) OVER w AS c
+        FROM (SELECT i, 'a string that is not short ' || i AS s FROM range(400000) r(i)) WINDOW w AS ({window}))"""
     settings = f"SET threads = 2; SET memory_limit = '24MB'; SET disabled_optimizers = '{rule_off}';"
     assert quern.rows(settings + query) == [("400000", "199999.5", "399990")]

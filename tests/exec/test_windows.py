@@ -26,6 +26,7 @@ AGGREGATES = {
     "median(DISTINCT x)": lambda xs: float(statistics.median(distinct(xs))) if present(xs) else None,
     "mode(x)": lambda xs: statistics.mode(present(xs)) if present(xs) else None,
     "mode(repeat('s', 20) || x)": lambda xs: "s" * 20 + str(statistics.mode(present(xs))) if present(xs) else None,
+    "mode(DISTINCT x)": lambda xs: present(xs)[0] if present(xs) else None,
     "entropy(x)": lambda xs: entropy(present(xs)),
     "entropy(DISTINCT x)": lambda xs: entropy(distinct(xs)),
     "count(DISTINCT [x, 1]) FILTER (WHERE x > 0)": lambda xs: len(set(present(xs)) - {0}),
@@ -131,6 +132,24 @@ def test_frames_follow_their_definition(quern, seed):
     for row, result in enumerate(results):
         for call, text, value in zip(calls, result, expected[row], strict=True):
             assert is_same(text, value), (row, call, text, value)
+
+
+@pytest.mark.parametrize("exclude", ["NO OTHERS", "CURRENT ROW"])
+def test_frames_of_many_distinct_values(quern, duck, exclude):
+    """The trees over the values have several levels."""
+    query = f"""SELECT sum(a * i), sum(b * i), sum(c * i) FROM (
+        SELECT i, quantile_disc(x, 0.3) OVER w AS a, count(DISTINCT x) OVER w AS b, (2 * median(x) OVER w)::BIGINT AS c
+        FROM (SELECT i, nullif(i * i % 30011, 4) AS x FROM range(20000) r(i))
+        WINDOW w AS (ORDER BY i ROWS BETWEEN 200 PRECEDING AND 3 FOLLOWING EXCLUDE {exclude}))"""
+    assert quern.rows(query) == duck.rows(query)
+
+
+def test_totals_keep_the_order_of_rows_that_spill(quern):
+    query = """SET threads = 4; SET memory_limit = '32MB';
+        SELECT sum(i * place), min(total), max(s) FROM (SELECT *, row_number() OVER () AS place FROM (
+            SELECT i, 'a string that is not short ' || i AS s, sum(i) OVER () AS total FROM range(900000) r(i)))"""
+    expected = sum(i * (i + 1) for i in range(900000)), sum(range(900000)), "a string that is not short 99999"
+    assert quern.rows(query) == [tuple(map(str, expected))]
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -198,7 +198,7 @@ CALLS = {
 
 # What is compared, where that is not the whole value.
 CHECKED = {
-    "hash random uuid uuidv7 ago any_value first last mode list_mode": ONLY_NULLS,
+    "hash random uuid uuidv7 ago any_value mode list_mode": ONLY_NULLS,
     "approx_count_distinct list_approx_count_distinct approx_quantile reservoir_quantile approx_top_k": ONLY_NULLS,
     "list_distinct list_intersect list": "list_sort(v)",
     "string_agg json_group_array json_group_object": "strlen(v)",

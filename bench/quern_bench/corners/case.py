@@ -1,13 +1,14 @@
 """What one timing runs, and how its answer is checked."""
 
-import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from quern_bench.corners.columns import columns_in
 
 SAMPLE_ROWS = 500
 # Of values that SQL leaves open, or that each engine estimates in its own way.
 ONLY_NULLS = "v IS NULL"
+OPEN_PART = " values: "
 
 
 @dataclass(frozen=True)
@@ -19,23 +20,23 @@ class Case:
     setup: str = ""  # Runs first.
     statement: str = ""  # If set, this is timed, and the query checks what it did.
     is_quadratic_in_peer: bool = False  # Then DuckDB runs only on small tables.
+    shares_file: bool = False  # Then DuckDB skips the setup, and reads the file that Quern wrote.
+    settled_query: str = ""  # If DuckDB's answer depends on its threads, this query gives the right one.
 
-    @property
+    @cached_property
     def columns(self) -> set[str]:
         return columns_in(f"{self.query} {self.setup} {self.statement}")
-
-    @property
-    def is_row_by_row(self) -> bool:
-        """Then a sample of the values costs a small part of what they all do."""
-        return re.fullmatch(r"SELECT i, ((?! OVER | FROM \().)* AS v FROM (t|'.*')", self.query) is not None
 
 
 def projection(expression: str) -> str:
     return f"SELECT i, {expression} AS v FROM t"
 
 
-def summary_of(query: str, sql_type: str) -> str:
-    """A query of one row that costs little more than `query`, but needs each of its values."""
+def summary_of(case: Case, sql_type: str) -> str:
+    """A query of one value that costs little more than the case's, but needs each of its values.
+
+    What follows OPEN_PART in that value is not compared.
+    """
     if sql_type.endswith("]"):
         summary = "sum(len(v))"
     elif sql_type.startswith("MAP"):
@@ -47,7 +48,8 @@ def summary_of(query: str, sql_type: str) -> str:
     else:
         texts = dict.fromkeys(("VARCHAR", "JSON"), "sum(strlen(v))")
         summary = {**texts, "BLOB": "sum(octet_length(v))", "BOOLEAN": "sum(v::INTEGER)"}.get(sql_type, "sum(v)")
-    return f"SELECT coalesce({summary}::VARCHAR, 'NULL') FROM ({query});"
+    compared = f"count(v) || '{OPEN_PART}' || " if case.checked == ONLY_NULLS else ""
+    return f"SELECT {compared}coalesce({summary}::VARCHAR, 'NULL') FROM ({case.query});"
 
 
 def sample_of(query: str, checked: str, rows: int) -> str:

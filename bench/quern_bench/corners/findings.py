@@ -1,18 +1,20 @@
-"""What a run found, and its summary."""
+"""What a run found, the file that keeps it, and its summary."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from statistics import geometric_mean
 
-from quern_bench.corners.case import Case
-
 MOST_GROWTH = 13
+Key = tuple[str, str, int, str, str]
 
 
 @dataclass
 class Finding:
-    case: Case
+    group: str
+    name: str
     rows: int
     variant: str
     interface: str
@@ -21,16 +23,49 @@ class Finding:
     growth: float = 0  # Over the time on a tenth of the rows.
     fault: str = ""  # Quern's error or wrong answer.
     peer_fault: str = ""
+    checked_rows: int = 0  # The most that DuckDB finished.
+    checked_ratio: float = 0  # On those, if they are not all.
+
+    @property
+    def key(self) -> Key:
+        return self.group, self.name, self.rows, self.variant, self.interface
+
+    @property
+    def is_suspect(self) -> bool:
+        return 0 < self.ratio < 1 or self.growth > MOST_GROWTH
 
     @property
     def ratio(self) -> float:
         return self.peer_seconds / self.seconds if self.seconds and not self.fault else 0
 
     def cells(self) -> list[str]:
-        place = [self.case.group, f"`{self.case.name}`", f"{self.rows:,}", self.variant, self.interface]
+        place = [self.group, f"`{self.name}`", f"{self.rows:,}", self.variant, self.interface]
         times = (f"{seconds * 1000:.2f}" if seconds else "" for seconds in (self.peer_seconds, self.seconds))
         factors = (f"{factor:.2f}x" if factor else "" for factor in (self.ratio, self.growth))
-        return [*place, *times, *factors, (self.fault or self.peer_fault)[:240]]
+        instead = f"; {self.checked_ratio:.2f}x on {self.checked_rows:,} rows" if self.checked_ratio else ""
+        return [*place, *times, *factors, self.fault[:240] or self.peer_fault[:240] + instead]
+
+
+class Record:
+    """The findings so far. With a path, it starts from those in that file of JSON lines, and appends the new ones."""
+
+    def __init__(self, path: Path | None, method: str) -> None:
+        self._path = path
+        self.findings: dict[Key, Finding] = {}
+        if path is None:
+            return
+        if not path.exists():
+            path.write_text(json.dumps(method) + "\n")
+        recorded_method, *lines = map(json.loads, path.read_text().splitlines())
+        if recorded_method != method:
+            raise SystemExit(f"{path} holds timings of {recorded_method}, and this run is of {method}.")
+        self.findings = {finding.key: finding for finding in (Finding(**fields) for fields in lines)}
+
+    def add(self, findings: list[Finding]) -> None:
+        self.findings |= {finding.key: finding for finding in findings}
+        if self._path:
+            with self._path.open("a") as file:
+                file.write("".join(json.dumps(asdict(finding)) + "\n" for finding in findings))
 
 
 TITLES = ["group", "case", "rows", "variant", "interface", "duckdb ms", "quern ms", "duckdb / quern", "growth", "fault"]
@@ -56,7 +91,7 @@ def _print_findings(heading: str, findings: list[Finding]) -> None:
 def _print_means(timed: list[Finding]) -> None:
     groups: defaultdict[tuple[int, str, str], list[float]] = defaultdict(list)
     for finding in timed:
-        for part in (finding.case.group, f"all, {finding.variant}", "all"):
+        for part in (finding.group, f"all, {finding.variant}", "all"):
             groups[finding.rows, finding.interface, part].append(finding.ratio)
     print_header("DuckDB's time over Quern's", ["rows", "interface", "group", "timings", "mean", "lowest", "below 1"])
     for (rows, interface, part), ratios in sorted(groups.items()):
@@ -78,7 +113,11 @@ def print_summary(findings: list[Finding], untimed: dict[str, str], num_worst: i
     _print_untimed("Not timed", untimed)
     _print_untimed(
         "Timed without DuckDB, so not checked",
-        {each.case.name: each.peer_fault.split(":")[0] for each in findings if each.peer_fault},
+        {each.name: each.peer_fault.split(":")[0] for each in findings if not each.checked_rows},
+    )
+    _print_findings(
+        "Compared on fewer rows, and left out of the means",
+        sorted((each for each in findings if each.checked_ratio), key=lambda each: each.checked_ratio),
     )
     _print_findings("The slowest beside DuckDB", timed[:num_worst])
     _print_findings(

@@ -61,7 +61,10 @@ def _window(group: str, call: str, window: str, checked: str = "v") -> Case:
 def _aggregate_cases(function: Function, call: str, checked: str) -> Iterator[Case]:
     for label, key in GROUPINGS.items():
         query = f"SELECT {key} AS i, {call} AS v FROM t GROUP BY {key}" if key else f"SELECT 0 AS i, {call} AS v FROM t"
-        yield Case("aggregates", call + label, query, checked)
+        case = Case("aggregates", call + label, query, checked)
+        if function.name in ("first", "last") and "ORDER BY" not in call:
+            case = replace(case, settled_query=query.replace(call, f"{call[:-1]} ORDER BY t.i)"))
+        yield case
     if function.name.startswith(("json_group", "weighted")) or "ORDER BY" in call:
         return  # DuckDB has no such windows.
     # These give as much as the frame holds, or DuckDB takes as long as if they did.

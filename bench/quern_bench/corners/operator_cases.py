@@ -128,7 +128,7 @@ def operator_cases() -> Iterator[Case]:
 
 
 def file_cases() -> Iterator[Case]:
-    """Each engine reads what it wrote."""
+    """Both engines are timed on the same text file, but each on its own binary one, whose layout is its choice."""
     for (ending, options), column in product(FORMATS.items(), _STORED_COLUMNS):
         if ending.startswith("csv") and column in ("numbers", "pair"):
             continue
@@ -136,4 +136,5 @@ def file_cases() -> Iterator[Case]:
         write = f"COPY ({projection(column)}) TO {path} ({options});"
         value = "v::TIMESTAMP" if column == "stamp" else "v"  # DuckDB takes those of JSON for text.
         read = Case("readers", f"{ending}: {column}", f"SELECT i, {value} AS v FROM {path}", setup=write)
-        yield from (replace(read, group="writers", setup="", statement=write), read)
+        is_text = ending.startswith(("csv", "json"))
+        yield from (replace(read, group="writers", setup="", statement=write), replace(read, shares_file=is_text))

@@ -49,7 +49,7 @@ class Session:
 
     def load(self, create_table: str) -> None:
         self._table = self.last_write = ""
-        self._exchange(create_table, timeout=3600)
+        self._exchange(f"DROP TABLE IF EXISTS t;\n{create_table}", timeout=3600)
         self._table = create_table
 
     def run(self, *statements: str) -> str:

@@ -4,25 +4,27 @@ import time
 from dataclasses import dataclass
 
 from quern_bench import answers
-from quern_bench.corners.case import Case, sample_of, summary_of
+from quern_bench.corners.case import OPEN_PART, Case, sample_of, summary_of
 from quern_bench.corners.sessions import Session
 
 # A small table is queried several times in one timing, so that the pipe's cost does not count.
 ROWS_PER_TIMING = 5000
 # Noise is a small part of a longer timing, so it is not repeated.
-LONGEST_REPEATED_SECONDS = 0.2
+LONGEST_REPEATED_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class Method:
     repeats: int
     counts_cpu: bool
+    patience: float  # DuckDB is spared a size at which it would take more seconds.
+    retries: bool  # Whether a case that loses or grows too much is timed again.
 
 
 @dataclass(frozen=True)
 class Timing:
     seconds: float
-    total: str  # A line of CSV that sums up the values, or nothing if SQL leaves them open.
+    total: str  # Sums up the values.
 
 
 def _run(session: Session, rows: int, *statements: str) -> str:
@@ -35,7 +37,7 @@ def time_case(session: Session, case: Case, rows: int, method: Method) -> Timing
 
     def summary() -> str:
         described = _run(session, rows, f"SELECT column_type FROM (DESCRIBE {case.query});")
-        return summary_of(case.query, answers.parse(described)[1][0])
+        return summary_of(case, answers.parse(described)[1][0])
 
     clock = session.cpu_seconds if method.counts_cpu else time.perf_counter
     _run(session, rows, "" if case.setup == session.last_write else case.setup)
@@ -47,9 +49,9 @@ def time_case(session: Session, case: Case, rows: int, method: Method) -> Timing
         start = clock()
         output = _run(session, rows, *[timed] * copies)
         times.append((clock() - start) / copies)
-    session.last_write = case.statement
+    session.last_write = case.statement or case.setup
     total = _run(session, rows, summary()) if case.statement else output[: len(output) // copies]
-    return Timing(min(times), total * (case.checked == "v"))
+    return Timing(min(times), total.partition(OPEN_PART)[0].strip('"\n'))
 
 
 def sample_case(session: Session, case: Case, rows: int) -> str:

@@ -103,6 +103,11 @@ class AggregateLowering {
 
   Stream lower(const Demand& demand) { return group(lower_input(demand)); }
 
+  Stream lower_over(Stream rows) {
+    own_rows_ = std::move(rows);
+    return lower({ids_of(spec_.derive_output())});
+  }
+
   /// Without calls, the first groups that turn up will do.
   Stream lower_some(uint64_t num_groups, const Demand& demand) {
     Stream input = lower_input(demand);
@@ -164,9 +169,9 @@ class AggregateLowering {
       for (const SortKey& key : call.order_by) collect_columns(*key.expr, below.columns);
       if (call.filter) collect_columns(*call.filter, below.columns);
     }
-    const bool reads_rows = final_ == nullptr && !has_one_driver_;
-    std::optional<Stream> pruned = reads_rows ? lower_input_of_extremes(node_, spec_, below, lowering_) : std::nullopt;
-    Stream input = pruned ? std::move(*pruned) : lowering_.lower(*node_.input(), below);
+    std::optional<Stream> given = own_rows_;
+    if (!given && final_ == nullptr && !has_one_driver_) given = lower_input_of_extremes(node_, spec_, below, lowering_);
+    Stream input = given ? std::move(*given) : lowering_.lower(*node_.input(), below);
     has_one_driver_ |= lowering_.options().threads == 1 && input.branches.size() == 1;
     for (const size_t i : demanded)
       final_ != nullptr ? add_merging(spec_.aggregates[i], final_->states[i]) : add_call(spec_.aggregates[i]);
@@ -411,6 +416,7 @@ class AggregateLowering {
   const PartialAggregate* partial_;
   const FinalAggregate* final_;
   Lowering& lowering_;
+  std::optional<Stream> own_rows_;  // In place of the node's input.
   std::vector<ExprPtr> exprs_;  // The columns of the input, as projected.
   std::unordered_multimap<uint64_t, size_t> positions_by_hash_;
   std::vector<Type> input_types_;
@@ -433,6 +439,10 @@ Stream lower_aggregate(const Aggregate& node, const Demand& demand, Lowering& lo
 
 Stream lower_some_groups(const Aggregate& node, uint64_t num_groups, const Demand& demand, Lowering& lowering) {
   return AggregateLowering(node, node, lowering).lower_some(num_groups, demand);
+}
+
+Stream aggregate_stream(Stream rows, const PlanNode& node, const Aggregate& spec, Lowering& lowering) {
+  return AggregateLowering(node, spec, lowering).lower_over(std::move(rows));
 }
 
 Stream lower_partial_aggregate(const PartialAggregate& node, const Demand& demand, Lowering& lowering) {

@@ -73,8 +73,8 @@ OrderedRows::OrderedRows(const ExecOptions& options, Consumer consumer, std::opt
                                                           : SIZE_MAX),
       max_later_weight_(2 * options.morsel_size * options.threads),
       num_threads_(options.threads),
-      lends_(consumer == Consumer::kConcurrent && options.lends_results),
-      keeps_all_(consumer == Consumer::kLater && !count),
+      lends_(consumer == Consumer::kNext || (consumer == Consumer::kConcurrent && options.lends_results)),
+      keeps_all_(consumer != Consumer::kConcurrent && !count),
       is_satisfied_(count == 0),
       rows_to_skip_(offset),
       rows_to_keep_(count.value_or(UINT64_MAX)) {

@@ -1,11 +1,13 @@
 #include "quern/exec/window/frame_index.h"
 
-#include <bit>
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "quern/exec/window/distinct_states.h"
 #include "quern/exec/window/feeder.h"
 #include "quern/exec/window/frame_counts.h"
+#include "quern/exec/window/rank_set.h"
 #include "quern/expr/order_statistic.h"
 
 namespace quern {
@@ -57,56 +59,126 @@ class DistinctCounts final : public IndexedAggregate {
   MemoryPool& pool_;
 };
 
+class SlidingRanks final : public IndexedAggregate {
+ public:
+  SlidingRanks(const AggregateCall& call, const ValueIndex& index, const OperatorContext& context)
+      : index_(index),
+        pool_(context.pool),
+        accumulator_(make_accumulator(call, context)),
+        scout_(index, context),
+        cursor_(index, context),
+        ranks_(index.num_ids(), context.pool) {}
+
+  VectorPtr results(const FrameParts& frame_parts) override {
+    PoolArray<uint32_t> sizes(pool_, frame_parts[0].size());
+    for (size_t frame = 0; frame < sizes.size(); ++frame) {
+      scout_.move_to(frame_parts, frame, [this](uint32_t, uint32_t, int step) { size_ += step; }, [](uint32_t) {});
+      sizes[frame] = size_;
+    }
+    size_t current = sizes.size();
+    const auto change = [this](uint32_t, uint32_t id, int step) { ranks_.change(id, step); };
+    const auto row_at = [&](size_t frame, size_t rank) {
+      if (std::exchange(current, frame) != frame)
+        cursor_.move_to(frame_parts, frame, change, [this](uint32_t id) { ranks_.prefetch(id); });
+      return index_.sorted_rows()[ranks_.at(static_cast<uint32_t>(rank))];
+    };
+    return dynamic_cast<OrderStatistic&>(*accumulator_).results_by_rank(index_.args()[0], sizes, row_at);
+  }
+
+ private:
+  const ValueIndex& index_;
+  MemoryPool& pool_;
+  std::unique_ptr<Accumulator> accumulator_;
+  FrameCursor scout_;  // Runs a batch ahead, to count the rows.
+  uint32_t size_ = 0;
+  FrameCursor cursor_;
+  RankSet ranks_;
+};
+
+class SlidingDistinctCounts final : public IndexedAggregate {
+ public:
+  SlidingDistinctCounts(const ValueIndex& index, const OperatorContext& context)
+      : pool_(context.pool), counts_(index, context) {}
+
+  VectorPtr results(const FrameParts& frame_parts) override {
+    const MutableVectorPtr result = Vector::flat(TypeId::kBigInt, frame_parts[0].size(), pool_);
+    auto* const counts = result->mutable_values<int64_t>();
+    for (size_t frame = 0; frame < result->size(); ++frame) {
+      counts_.move_to(frame_parts, frame);
+      counts[frame] = counts_.num_distinct();
+    }
+    return result;
+  }
+
+ private:
+  MemoryPool& pool_;
+  FrameCounts counts_;
+};
+
 uint32_t weight_of(uint32_t count, bool is_distinct) { return is_distinct ? std::min(count, 1U) : count; }
 
-/// A tournament of the values, by their counts and then by their first rows.
+/// A tournament of the values. A score is a value's count, and below that the complement of its first row.
 class Mode final : public IndexedAggregate {
  public:
   Mode(bool is_distinct, const ValueIndex& index, const OperatorContext& context)
-      : is_distinct_(is_distinct),
+      : compared_bits_(is_distinct ? UINT32_MAX : UINT64_MAX),
         index_(index),
-        context_(context),
-        counts_(index, context),
-        changed_(index.num_ids(), context.pool) {
-    for (size_t size = std::max<size_t>(index.num_ids(), 1);; size = ceil_div(size, kFanout)) {
+        pool_(context.pool),
+        cursor_(index, context) {
+    for (size_t size = std::max<size_t>(index.num_ids(), 2);; size = ceil_div(size, kFanout)) {
       levels_.emplace_back(context.pool).assign(ceil_div(size, kFanout) * kFanout, 0);
       if (size == 1) break;
     }
   }
 
   VectorPtr results(const FrameParts& frame_parts) override {
-    PoolArray<uint32_t> rows(context_.pool, frame_parts[0].size());
+    const auto on_row = [this](uint32_t row, uint32_t id, int step) { step > 0 ? add(row, id) : remove(row, id); };
+    const auto prefetch = [this](uint32_t id) {
+      __builtin_prefetch(&levels_[0][id]);
+      __builtin_prefetch(&levels_[1][id / kFanout]);
+    };
+    PoolArray<uint32_t> rows(pool_, frame_parts[0].size());
     for (size_t frame = 0; frame < rows.size(); ++frame) {
-      counts_.move_to(frame_parts, frame, [this](uint32_t id, uint32_t, uint32_t) { changed_.add(id); });
-      for (const uint32_t id : changed_.members()) update(id);
-      changed_.clear();
-      rows[frame] = ~static_cast<uint32_t>(levels_.back()[0]);  // kNoRow if there is none.
+      cursor_.move_to(frame_parts, frame, on_row, prefetch);
+      rows[frame] = first_row_of(levels_.back()[0]);
     }
-    return take_or_null(index_.args()[0], rows, context_.pool);
+    return take_or_null(index_.args()[0], rows, pool_);
   }
 
  private:
   static constexpr size_t kFanout = 8;
 
-  void update(uint32_t id) {
-    if (++num_updates_ == 0) context_.check_cancelled();
-    const uint64_t weight = weight_of(counts_.count(id), is_distinct_);
-    uint64_t score = weight == 0 ? 0 : weight << 32 | ~counts_.first_row_with(id);
-    size_t place = id;
-    for (PoolArray<uint64_t>& level : levels_) {
-      if (std::exchange(level[place], score) == score) return;
-      place /= kFanout;
-      for (size_t i = 0; i < kFanout; ++i) score = std::max(score, level[place * kFanout + i]);
+  static uint64_t score_of(uint64_t count, uint32_t first_row) { return count << 32 | ~first_row; }
+  /// kNoRow if the score is 0.
+  static uint32_t first_row_of(uint64_t score) { return ~static_cast<uint32_t>(score); }
+
+  void add(uint32_t row, uint32_t id) {
+    uint64_t& own = levels_[0][id];
+    own = score_of((own >> 32) + 1, std::min(first_row_of(own), row));
+    const uint64_t score = own & compared_bits_;
+    for (size_t level = 1, place = id / kFanout; level < levels_.size(); ++level, place /= kFanout)
+      levels_[level][place] = std::max(levels_[level][place], score);
+  }
+
+  void remove(uint32_t row, uint32_t id) {
+    uint64_t& own = levels_[0][id];
+    const uint64_t before = own & compared_bits_;
+    const uint64_t count = (own >> 32) - 1;
+    // An earlier row may be about to enter, but a score must not rise here.
+    own = count == 0 ? 0 : score_of(count, first_row_of(own) == row ? std::max(row, cursor_.first_row_with(id)) : first_row_of(own));
+    for (size_t level = 1, place = id / kFanout; level < levels_.size(); ++level, place /= kFanout) {
+      if (levels_[level][place] != before) return;
+      uint64_t best = 0;
+      for (size_t i = 0; i < kFanout; ++i) best = std::max(best, levels_[level - 1][place * kFanout + i] & compared_bits_);
+      levels_[level][place] = best;
     }
   }
 
-  bool is_distinct_;
+  uint64_t compared_bits_;
   const ValueIndex& index_;
-  const OperatorContext& context_;
-  FrameCounts counts_;
-  NumberSet changed_;
-  std::vector<PoolArray<uint64_t>> levels_;
-  uint16_t num_updates_ = 0;
+  MemoryPool& pool_;
+  FrameCursor cursor_;
+  std::vector<PoolArray<uint64_t>> levels_;  // At least two.
 };
 
 /// Of n rows, it is (n log n - the sum of c log c over the counts) / n. The sum is exact, so no past frame leaves a
@@ -143,7 +215,6 @@ class Entropy final : public IndexedAggregate {
   int128_t sum_ = 0;
 };
 
-/// A Fenwick tree counts the ids that occur.
 class DistinctRanks final : public IndexedAggregate {
  public:
   DistinctRanks(const AggregateCall& call, const ValueIndex& index, const OperatorContext& context)
@@ -151,19 +222,17 @@ class DistinctRanks final : public IndexedAggregate {
         pool_(context.pool),
         accumulator_(make_accumulator(call, context)),
         counts_(index, context),
-        sums_(context.pool) {
-    sums_.assign(std::bit_ceil(index.num_ids()) + 1, 0);
-  }
+        ids_(index.num_ids(), context.pool) {}
 
   VectorPtr results(const FrameParts& frame_parts) override {
     PoolArray<uint32_t> sizes(pool_, frame_parts[0].size());
     for (size_t frame = 0; frame < sizes.size(); ++frame) {
       move_to(frame_parts, frame);
-      sizes[frame] = sums_.back();
+      sizes[frame] = counts_.num_distinct();
     }
     const auto row_at = [&](size_t frame, size_t rank) {
       move_to(frame_parts, frame);
-      return counts_.first_row_with(id_at(rank));
+      return counts_.first_row_with(ids_.at(static_cast<uint32_t>(rank)));
     };
     return dynamic_cast<OrderStatistic&>(*accumulator_).results_by_rank(index_.args()[0], sizes, row_at);
   }
@@ -171,24 +240,15 @@ class DistinctRanks final : public IndexedAggregate {
  private:
   void move_to(const FrameParts& frame_parts, size_t frame) {
     counts_.move_to(frame_parts, frame, [this](uint32_t id, uint32_t before, uint32_t after) {
-      if (before > 0 && after > 0) return;
-      for (size_t i = id + size_t{1}; i < sums_.size(); i += i & -i) sums_[i] += after - before;
+      if (before == 0 || after == 0) ids_.change(id, before == 0 ? 1 : -1);
     });
-  }
-
-  uint32_t id_at(size_t rank) const {
-    size_t id = 0;
-    for (size_t step = (sums_.size() - 1) / 2; step > 0; step /= 2) {
-      if (sums_[id + step] <= rank) rank -= sums_[id += step];
-    }
-    return static_cast<uint32_t>(id);
   }
 
   const ValueIndex& index_;
   MemoryPool& pool_;
   std::unique_ptr<Accumulator> accumulator_;
   FrameCounts counts_;
-  PoolArray<uint32_t> sums_;
+  RankSet ids_;  // Those that occur.
 };
 
 /// Reads the first row with each value, in order: for those whose result is as long, such as list.
@@ -235,6 +295,10 @@ std::unique_ptr<IndexedAggregate> make_indexed_aggregate(const CallLayout& call,
       return std::make_unique<Ranks>(aggregate, index, context);
     case FrameMethod::kDistinctCounts:
       return std::make_unique<DistinctCounts>(index, context.pool);
+    case FrameMethod::kSlidingRanks:
+      return std::make_unique<SlidingRanks>(aggregate, index, context);
+    case FrameMethod::kSlidingDistinctCounts:
+      return std::make_unique<SlidingDistinctCounts>(index, context);
     case FrameMethod::kMode:
       return std::make_unique<Mode>(aggregate.distinct, index, context);
     case FrameMethod::kEntropy:

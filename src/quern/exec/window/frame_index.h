@@ -1,7 +1,7 @@
 // exec/window/frame_index.h: the aggregates that get their results from a ValueIndex.
 //
-// Quantiles and distinct counts ask a wavelet matrix, whatever the frames are. The others count the values in a frame
-// as rows enter and leave it (exec/window/frame_counts.h), at a logarithm for each such row.
+// They follow the rows that enter and leave the frame (exec/window/frame_counts.h), at no more than a logarithm for
+// each. Where frames jump, quantiles and distinct counts ask a wavelet matrix instead.
 // Threads: one at a time.
 #pragma once
 

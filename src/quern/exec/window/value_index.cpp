@@ -42,7 +42,7 @@ Phases ValueIndex::build(const PagedRows& pages) {
   });
   phases.add([this, draft](const OperatorContext& context) { return list_rows(*draft, context); });
   phases.add([this, draft](const OperatorContext&) { return number_rows(*draft); });
-  if (has_ids()) return phases;
+  if (!has_range_index()) return phases;
   phases.add_later([this](const OperatorContext& context) {
     const auto max = static_cast<uint32_t>(call_.method == FrameMethod::kRanks ? sorted_rows_.size() : rows_.size());
     return range_index_.emplace().build(std::move(numbers_), max, context);
@@ -103,7 +103,7 @@ Phase ValueIndex::list_rows(Draft& draft, const OperatorContext& context) {
             const size_t row_column = draft.key_columns.size();
             const Batch rows = sorted.read({&row_column, 1}, begin, count, job_context.pool);
             std::copy_n(rows.columns[0]->values<uint32_t>(), count, &sorted_rows_[begin]);
-            if (call_.method == FrameMethod::kRanks) return;
+            if (has_ranks()) return;
             std::fill_n(is_new + begin, count, 0);
             if (begin == 0) is_new[0] = 1;
             sorted.mark_changes(first_positions(row_column), begin, {is_new + begin, count});
@@ -114,7 +114,7 @@ Phase ValueIndex::list_rows(Draft& draft, const OperatorContext& context) {
 Phase ValueIndex::number_rows(Draft& draft) {
   draft.sorted.reset();
   std::partial_sum(draft.first_ids.begin(), draft.first_ids.end(), draft.first_ids.begin());
-  starts_.resize(has_ids() ? draft.first_ids.back() + 1 : 1);
+  starts_.resize(has_range_index() ? 1 : draft.first_ids.back() + 1);
   starts_.back() = static_cast<uint32_t>(sorted_rows_.size());
   return {draft.first_ids.size() - 1, [this, &draft](size_t job, const OperatorContext&) {
             const uint8_t* is_new = draft.is_new.value().data();
@@ -122,7 +122,7 @@ Phase ValueIndex::number_rows(Draft& draft) {
             uint32_t num_ids = draft.first_ids[job];
             for (auto rank = static_cast<uint32_t>(job * draft.job_size); rank < end; ++rank) {
               uint32_t& number = numbers_[sorted_rows_[rank]];
-              if (call_.method == FrameMethod::kRanks) {
+              if (has_ranks()) {
                 number = rank;
               } else if (call_.method == FrameMethod::kDistinctCounts) {
                 number = is_new[rank] != 0 ? 0 : sorted_rows_[rank - 1] + 1;

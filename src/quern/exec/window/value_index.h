@@ -36,8 +36,9 @@ class ValueIndex {
   /// For kDistinctCounts: of the earliest start of a frame to which each row is new.
   const RangeIndex& range_index() const { return range_index_.value(); }
 
-  // For the other methods. Distinct arguments have the ids 0, 1, 2... in their order.
-  size_t num_ids() const { return starts_.size() - 1; }
+  // For the other methods. Distinct arguments have the ids 0, 1, 2... in their order. For kSlidingRanks, a row's id is
+  // its place in sorted_rows() instead, and rows_with() does not apply.
+  size_t num_ids() const { return has_ranks() ? sorted_rows_.size() : starts_.size() - 1; }
   /// kNoRow if the row does not count.
   uint32_t id_of(uint32_t row) const { return numbers_[row]; }
   Rows rows_with(uint32_t id) const { return sorted_rows().subspan(starts_[id], starts_[id + 1] - starts_[id]); }
@@ -45,7 +46,8 @@ class ValueIndex {
  private:
   struct Draft;
 
-  bool has_ids() const { return call_.method != FrameMethod::kRanks && call_.method != FrameMethod::kDistinctCounts; }
+  bool has_ranks() const { return call_.method == FrameMethod::kRanks || call_.method == FrameMethod::kSlidingRanks; }
+  bool has_range_index() const { return call_.method == FrameMethod::kRanks || call_.method == FrameMethod::kDistinctCounts; }
   void add_page(Draft& draft, const PagedRows& pages, const OperatorContext& context);
   Phase list_rows(Draft& draft, const OperatorContext& context);
   Phase number_rows(Draft& draft);

@@ -49,7 +49,7 @@ bool starts_with_partition(const WindowFrame& frame) {
   return frame.start.kind == Kind::kUnboundedPreceding && frame.exclude == WindowFrame::Exclude::kNothing;
 }
 
-bool moves_steadily(const FrameBound& bound, WindowFrame::Unit unit) {
+bool is_steady(const FrameBound& bound, WindowFrame::Unit unit) {
   const Expr* edge = bound.offset.get();
   if (edge == nullptr || edge->is_constant()) return true;
   while (edge->role() == Role::kCast) edge = edge->args[0].get();
@@ -66,6 +66,7 @@ FrameMethod method_for_distinct(const WindowCall& call, const Accumulator& accum
   if (accumulator.keeps_rows()) return FrameMethod::kDistinctRows;
   if (starts_with_partition(call.frame)) return FrameMethod::kTree;
   const AggregateFunction& function = *call.call.function;
+  if (function.role == AggregateRole::kCount && moves_steadily(call.frame)) return FrameMethod::kSlidingDistinctCounts;
   if (function.role == AggregateRole::kCount && call.frame.exclude == WindowFrame::Exclude::kNothing)
     return FrameMethod::kDistinctCounts;
   const std::vector<Type> states = accumulator.state_types();
@@ -82,8 +83,10 @@ FrameMethod method_for(const WindowCall& call, const Accumulator& accumulator) {
   if (frequencies != nullptr && frequencies->kind() == FrequencyStatistic::Kind::kEntropy) return FrameMethod::kEntropy;
   constexpr uint64_t kFewRows = 32;  // Reading so many is quicker than searching an index.
   const bool is_narrow = max_frame_size(call.frame) <= kFewRows && !needs_distinct(call.call);
-  if (!is_narrow && dynamic_cast<const OrderStatistic*>(&accumulator) != nullptr)
-    return needs_distinct(call.call) ? FrameMethod::kDistinctRanks : FrameMethod::kRanks;
+  if (!is_narrow && dynamic_cast<const OrderStatistic*>(&accumulator) != nullptr) {
+    if (needs_distinct(call.call)) return FrameMethod::kDistinctRanks;
+    return moves_steadily(call.frame) ? FrameMethod::kSlidingRanks : FrameMethod::kRanks;
+  }
   if (needs_distinct(call.call)) return method_for_distinct(call, accumulator);
   return accumulator.keeps_rows() ? FrameMethod::kWholeFrames : FrameMethod::kTree;
 }
@@ -175,7 +178,7 @@ bool spans_partition(const WindowFrame& frame) {
 }
 
 bool moves_steadily(const WindowFrame& frame) {
-  return moves_steadily(frame.start, frame.unit) && moves_steadily(frame.end, frame.unit);
+  return is_steady(frame.start, frame.unit) && is_steady(frame.end, frame.unit);
 }
 
 uint64_t max_frame_size(const WindowFrame& frame) {

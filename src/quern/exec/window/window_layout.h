@@ -15,8 +15,10 @@ enum class FrameMethod : uint8_t {
   kTree,         // Merges the states of blocks of rows.
   kWholeFrames,  // Reads each distinct frame.
   // The others need a ValueIndex.
-  kRanks,
+  kRanks,  // This and the next are for frames that jump.
   kDistinctCounts,
+  kSlidingRanks,
+  kSlidingDistinctCounts,
   kMode,
   kEntropy,
   kDistinctRanks,

@@ -1,10 +1,10 @@
 // Window(aggregates OVER (PARTITION BY keys))  =>  the input, computed once, joined to its own GROUP BY keys.
 //
 // Sound because the frame of each row is its whole group, and each row meets exactly that group. It spares the sort.
-#include <algorithm>
-
+// A window without keys keeps the order of its rows, which a join may not, so exec/window/totals.h computes that.
 #include "quern/optimizer/estimates/estimator.h"
 #include "quern/optimizer/rules/rules.h"
+#include "quern/plan/whole_partitions.h"
 
 namespace quern::optimizer {
 namespace {
@@ -12,24 +12,11 @@ namespace {
 /// Fewer rows are sorted before two more pipelines have started.
 constexpr double kMinRows = 10'000;
 
-/// Requires a window without order, in which all rows of a partition are peers.
-bool aggregates_whole_partition(const WindowCall& call) {
-  const WindowFrame& frame = call.frame;
-  const auto reaches_edge = [&](const FrameBound& bound, FrameBound::Kind edge) {
-    return bound.kind == edge ||
-           (bound.kind == FrameBound::Kind::kCurrentRow && frame.unit != WindowFrame::Unit::kRows);
-  };
-  return !call.function && !call.ignore_nulls && frame.exclude == WindowFrame::Exclude::kNothing &&
-         reaches_edge(frame.start, FrameBound::Kind::kUnboundedPreceding) &&
-         reaches_edge(frame.end, FrameBound::Kind::kUnboundedFollowing);
-}
-
 }  // namespace
 
 PlanPtr group_whole_partitions(const PlanPtr& plan, const RuleContext& context) {
   const auto* window = plan->as<Window>();
-  if (window == nullptr || window->partition_by.empty() || !window->order_by.empty()) return nullptr;
-  if (!std::all_of(window->calls.begin(), window->calls.end(), aggregates_whole_partition)) return nullptr;
+  if (window == nullptr || window->partition_by.empty() || !aggregates_whole_partitions(*window)) return nullptr;
   if (context.estimator.rows(plan->input()) < kMinRows) return nullptr;
 
   std::vector<Assignment> computed_keys;

@@ -1,0 +1,15 @@
+// exec/window/totals.h: aggregates OVER (), without a sort.
+//
+// The rows are kept as they come, in memory or on disk. They are read once to aggregate them, and once more to give
+// them, in their order, with the totals as constants.
+#pragma once
+
+#include "quern/exec/lowering.h"
+#include "quern/plan/aggregate_nodes.h"
+
+namespace quern {
+
+/// Requires a window without keys that aggregates_whole_partitions(). Gives the `passed` columns and the results.
+Stream add_totals(Stream input, const Window& window, const Schema& passed, Lowering& lowering);
+
+}  // namespace quern
