@@ -170,7 +170,8 @@ class AggregateLowering {
       if (call.filter) collect_columns(*call.filter, below.columns);
     }
     std::optional<Stream> given = own_rows_;
-    if (!given && final_ == nullptr && !has_one_driver_) given = lower_input_of_extremes(node_, spec_, below, lowering_);
+    if (!given && final_ == nullptr && !has_one_driver_)
+      given = lower_input_of_extremes(node_, spec_, below, lowering_);
     Stream input = given ? std::move(*given) : lowering_.lower(*node_.input(), below);
     has_one_driver_ |= lowering_.options().threads == 1 && input.branches.size() == 1;
     for (const size_t i : demanded)
@@ -417,7 +418,7 @@ class AggregateLowering {
   const FinalAggregate* final_;
   Lowering& lowering_;
   std::optional<Stream> own_rows_;  // In place of the node's input.
-  std::vector<ExprPtr> exprs_;  // The columns of the input, as projected.
+  std::vector<ExprPtr> exprs_;      // The columns of the input, as projected.
   std::unordered_multimap<uint64_t, size_t> positions_by_hash_;
   std::vector<Type> input_types_;
   Positions key_positions_;

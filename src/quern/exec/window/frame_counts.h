@@ -21,8 +21,10 @@ class FrameCursor {
   void move_to(const FrameParts& frame_parts, size_t frame, OnRow&& on_row, Prefetch&& prefetch) {
     const RangeIndex::Ranges before = parts_;
     for (size_t part = 0; part < frame_parts.size(); ++part) parts_[part] = frame_parts[part][frame];
-    for (size_t part = 0; part < frame_parts.size(); ++part) visit_rest(before[part], parts_[part], -1, on_row, prefetch);
-    for (size_t part = 0; part < frame_parts.size(); ++part) visit_rest(parts_[part], before[part], 1, on_row, prefetch);
+    for (size_t part = 0; part < frame_parts.size(); ++part)
+      visit_rest(before[part], parts_[part], -1, on_row, prefetch);
+    for (size_t part = 0; part < frame_parts.size(); ++part)
+      visit_rest(parts_[part], before[part], 1, on_row, prefetch);
   }
 
   /// In the frame that it is at, or is moving to. kNoRow if there is none.
@@ -57,7 +59,8 @@ class FrameCursor {
 
 class FrameCounts {
  public:
-  FrameCounts(const ValueIndex& index, const OperatorContext& context) : cursor_(index, context), counts_(context.pool) {
+  FrameCounts(const ValueIndex& index, const OperatorContext& context)
+      : cursor_(index, context), counts_(context.pool) {
     counts_.assign(index.num_ids(), 0);
   }
 

@@ -72,7 +72,8 @@ class SlidingRanks final : public IndexedAggregate {
   VectorPtr results(const FrameParts& frame_parts) override {
     PoolArray<uint32_t> sizes(pool_, frame_parts[0].size());
     for (size_t frame = 0; frame < sizes.size(); ++frame) {
-      scout_.move_to(frame_parts, frame, [this](uint32_t, uint32_t, int step) { size_ += step; }, [](uint32_t) {});
+      scout_.move_to(
+          frame_parts, frame, [this](uint32_t, uint32_t, int step) { size_ += step; }, [](uint32_t) {});
       sizes[frame] = size_;
     }
     size_t current = sizes.size();
@@ -165,11 +166,14 @@ class Mode final : public IndexedAggregate {
     const uint64_t before = own & compared_bits_;
     const uint64_t count = (own >> 32) - 1;
     // An earlier row may be about to enter, but a score must not rise here.
-    own = count == 0 ? 0 : score_of(count, first_row_of(own) == row ? std::max(row, cursor_.first_row_with(id)) : first_row_of(own));
+    own = count == 0 ? 0
+                     : score_of(count, first_row_of(own) == row ? std::max(row, cursor_.first_row_with(id))
+                                                                : first_row_of(own));
     for (size_t level = 1, place = id / kFanout; level < levels_.size(); ++level, place /= kFanout) {
       if (levels_[level][place] != before) return;
       uint64_t best = 0;
-      for (size_t i = 0; i < kFanout; ++i) best = std::max(best, levels_[level - 1][place * kFanout + i] & compared_bits_);
+      for (size_t i = 0; i < kFanout; ++i)
+        best = std::max(best, levels_[level - 1][place * kFanout + i] & compared_bits_);
       levels_[level][place] = best;
     }
   }

@@ -47,7 +47,9 @@ class ValueIndex {
   struct Draft;
 
   bool has_ranks() const { return call_.method == FrameMethod::kRanks || call_.method == FrameMethod::kSlidingRanks; }
-  bool has_range_index() const { return call_.method == FrameMethod::kRanks || call_.method == FrameMethod::kDistinctCounts; }
+  bool has_range_index() const {
+    return call_.method == FrameMethod::kRanks || call_.method == FrameMethod::kDistinctCounts;
+  }
   void add_page(Draft& draft, const PagedRows& pages, const OperatorContext& context);
   Phase list_rows(Draft& draft, const OperatorContext& context);
   Phase number_rows(Draft& draft);
