@@ -104,6 +104,15 @@ def test_rule_shapes_the_plan(explain, rule, query, holds):
     assert not holds(explain(query, f"SET disabled_optimizers = '{rule}';"))
 
 
+def test_rows_are_sorted_back_only_if_they_are_built_and_their_order_shows(explain):
+    streamed = explain("FROM sales WHERE item IN (SELECT item FROM items WHERE brand = 'brand 7')")
+    assert "in order" in streamed and "Sort" not in streamed
+    few_rows = "FROM shops WHERE shop IN (SELECT shop FROM sales)"
+    assert "right semi" in explain(few_rows) and "Sort" in explain(few_rows)
+    counted = explain(f"SELECT count(*) {few_rows}")
+    assert "right semi" in counted and "Sort" not in counted
+
+
 def test_only_an_inequality_needs_a_domain(explain):
     query = "SELECT (SELECT count(*) FROM sales WHERE shop {} s.shop) FROM (SELECT DISTINCT shop FROM shops) s"
     assert "outer rows" not in explain(query.format("="))

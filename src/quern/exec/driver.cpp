@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "quern/exec/morsel_watcher.h"
+
 namespace quern {
 
 Driver::Driver(const Branch& branch, const Charged<SinkFactory>& sink, uint64_t first_sequence, NodeAccounts& accounts,
@@ -35,6 +37,9 @@ Step Driver::claim_morsel() {
   has_morsel_ = true;
   level_ = open_level_ = 0;
   end_sequence_ = first_sequence_ + claim.sequence + 1;
+  for (const std::unique_ptr<Transform>& transform : transforms_) {
+    if (auto* watcher = dynamic_cast<MorselWatcher*>(transform.get())) watcher->begin_morsel(end_sequence_ - 1);
+  }
   sink_->begin_morsel(end_sequence_ - 1);
   return {};
 }

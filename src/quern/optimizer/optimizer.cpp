@@ -39,6 +39,7 @@ constexpr Rule kOrderJoins = QUERN_RULE(order_joins, kWholePlan);
 
 /// Filters move before unnesting, so that a subquery's domain comes from filtered rows.
 constexpr Rule kSimplifying[] = {
+    QUERN_RULE(keep_row_order, kWholePlan).mandatory(),
     QUERN_RULE(inline_subplans, kWholePlan),
     kPruneColumns,
     kMergeProjections,

@@ -148,6 +148,7 @@ std::optional<JoinType> flipped(JoinType type) {
 
 Join flipped(Join join) {
   join.type = *flipped(join.type);
+  join.keeps_order = false;
   std::swap(join.inputs[0], join.inputs[1]);
   return join;
 }

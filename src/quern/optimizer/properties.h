@@ -36,7 +36,7 @@ bool keeps_unmatched(JoinType type, size_t side);
 bool pads_with_nulls(JoinType type, size_t side);
 /// The type that gives the same rows with the sides swapped.
 std::optional<JoinType> flipped(JoinType type);
-/// Requires that its type has such a twin. The columns may change their order.
+/// Requires that its type has such a twin. The columns and the rows may change their order.
 Join flipped(Join join);
 bool favours_right(JoinType type);
 

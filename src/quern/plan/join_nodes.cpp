@@ -25,6 +25,7 @@ std::vector<std::string> Join::details() const {
   std::string line = fmt::format("{}{}", is_dependent ? "dependent " : "", kTypeNames[static_cast<size_t>(type)]);
   if (!conditions.empty()) line += " on " + describe(conditions, " AND ");
   if (membership) line += ", testing any " + to_string(*membership);
+  if (keeps_order) line += ", in order";
   return {line};
 }
 

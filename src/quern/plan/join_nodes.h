@@ -29,6 +29,9 @@ struct Join final : PlanNodeOf<Join> {
   /// Whether the right side reads columns of the left, and so stands for a run for each left row. Only kInner, kLeft,
   /// kSingle, kSemi, kAnti and kMark. The optimizer always removes it; the executor refuses it.
   bool is_dependent = false;
+  /// Whether the rows come in the order of the left side, also if the join spills. Not for the types that keep right
+  /// rows. With it, kLeft means kSingle.
+  bool keeps_order = false;
 
   const PlanPtr& left() const { return inputs[0]; }
   const PlanPtr& right() const { return inputs[1]; }

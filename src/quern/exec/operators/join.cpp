@@ -2,7 +2,7 @@
 
 #include "quern/exec/operators/filter.h"
 #include "quern/exec/operators/join_alternatives.h"
-#include "quern/exec/operators/join_rounds.h"
+#include "quern/exec/operators/join_in_order.h"
 #include "quern/exec/operators/join_sideways.h"
 #include "quern/expr/comparison_roles.h"
 #include "quern/expr/value_filters.h"
@@ -113,13 +113,19 @@ class JoinLowering {
     auto spec = std::make_shared<const JoinProbeSpec>(
         JoinProbeSpec{type_, stream.columns, std::move(rules_), std::move(unknown_), std::move(output), build_spec,
                       std::move(partition_keys_), is_partitioned_by_member_});
-    add_join_rounds(stream, node_, std::move(columns), std::move(spec), std::move(build));
+    auto first = std::make_shared<JoinPass>(std::move(spec), std::move(build));
+    if (keeps_order()) {
+      add_join_in_order(stream, node_, std::move(columns), std::move(first), lowering_.options());
+    } else {
+      add_join_rounds(stream, node_, std::move(columns), std::move(first));
+    }
     return stream;
   }
 
  private:
   const Schema& left() const { return node_.inputs[0]->output; }
   const Schema& right() const { return node_.inputs[1]->output; }
+  bool keeps_order() const { return node_.as<Join>() != nullptr && node_.as<Join>()->keeps_order; }
 
   /// The position in the build's rows of an expression over the right side.
   size_t store(const ExprPtr& expr) {
@@ -195,6 +201,8 @@ class JoinLowering {
   }
 
   MatchRules add_tables(const JoinConditions& conditions, const ExprPtr& unknown = nullptr) {
+    // Its pairs would come one table after another.
+    if (keeps_order() && type_ == JoinType::kInner) return {add_table(conditions, unknown)};
     MatchRules rules;
     const bool are_exclusive = goal_of(type_) == MatchGoal::kAllPairs;
     for (const JoinConditions& alternative : split_alternatives(conditions, left(), right(), are_exclusive))
@@ -273,8 +281,8 @@ class JoinLowering {
 
 Stream lower_join(const Join& join, const Demand& demand, Lowering& lowering) {
   if (join.is_dependent) fail(ErrorCode::kNotSupported, "A dependent join must be unnested before it can run");
-  const auto lowered =
-      std::make_unique<JoinLowering>(join, join.type, demand, lowering);  // Keeps deep plans off the stack.
+  const JoinType type = join.keeps_order && join.type == JoinType::kLeft ? JoinType::kSingle : join.type;
+  const auto lowered = std::make_unique<JoinLowering>(join, type, demand, lowering);  // Keeps deep plans off the stack.
   std::vector<ExprPtr> conditions = join.conditions;
   if (join.membership) conditions.push_back(join.membership);
   lowered->match_on(conditions);

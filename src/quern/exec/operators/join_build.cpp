@@ -99,6 +99,7 @@ void JoinBuild::choose_kept(MemoryPool& pool) {
 /// Those that are in memory come first, and then the small ones.
 JoinCollector::Partitions JoinBuild::partitions_that_fit() const {
   JoinCollector::Partitions kept;
+  if (size_.num_rows == 1) return kept.set();  // A later round would have to hold it too.
   // The nearest row can be told only when all have been seen.
   if (spec_->partition_keys.empty() && spec_->picks_nearest() && estimate_bytes(collector_.size()) > capacity_)
     return kept;

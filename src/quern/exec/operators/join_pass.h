@@ -14,6 +14,7 @@ class JoinPass {
   JoinPass(std::shared_ptr<const JoinProbeSpec> spec, std::shared_ptr<JoinBuild> build, JoinSlice slice = {},
            std::optional<bool> has_null_member = {});
 
+  const std::shared_ptr<const JoinProbeSpec>& spec() const { return spec_; }
   const std::shared_ptr<JoinBuild>& build() const { return build_; }
   /// The rest requires a finished build.
   bool drops_everything() const;

@@ -74,8 +74,8 @@ struct Part {
 
 class Rounds final : public RepeatedSourceFactory {
  public:
-  Rounds(const PlanNode& node, std::shared_ptr<const JoinProbeSpec> spec, std::shared_ptr<JoinPass> first)
-      : node_(node), spec_(std::move(spec)), pass_(std::move(first)) {}
+  Rounds(const PlanNode& node, std::shared_ptr<JoinPass> first)
+      : node_(node), spec_(first->spec()), pass_(std::move(first)) {}
 
   size_t start(const OperatorContext& context) override {
     if (is_probe_due_) {
@@ -232,11 +232,17 @@ class FirstProbe final : public TransformFactory {
 
 }  // namespace
 
-void add_join_rounds(Stream& stream, const PlanNode& node, Schema columns, std::shared_ptr<const JoinProbeSpec> spec,
-                     std::shared_ptr<JoinBuild> first) {
-  auto pass = std::make_shared<JoinPass>(spec, std::move(first));
-  stream.add(node, std::make_shared<FirstProbe>(pass), std::move(columns));
-  stream.branches.push_back({{&node, std::make_shared<Rounds>(node, std::move(spec), std::move(pass))}, {}});
+void add_join_rounds(Stream& stream, const PlanNode& node, Schema columns, std::shared_ptr<JoinPass> first) {
+  stream.add(node, std::make_shared<FirstProbe>(first), std::move(columns));
+  stream.branches.push_back({{&node, make_join_rounds(node, std::move(first))}, {}});
+}
+
+std::shared_ptr<SourceFactory> make_join_rounds(const PlanNode& node, std::shared_ptr<JoinPass> first) {
+  return std::make_shared<Rounds>(node, std::move(first));
+}
+
+std::shared_ptr<SourceFactory> read_spilled(SpilledBatches& rows) {
+  return std::make_shared<BlockSource>(rows, 0, rows.num_blocks(), true);
 }
 
 }  // namespace quern

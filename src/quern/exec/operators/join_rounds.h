@@ -12,7 +12,11 @@
 namespace quern {
 
 /// The stream of the left side becomes that of the join. `first` has the build that the right side was closed in.
-void add_join_rounds(Stream& stream, const PlanNode& node, Schema columns, std::shared_ptr<const JoinProbeSpec> spec,
-                     std::shared_ptr<JoinBuild> first);
+void add_join_rounds(Stream& stream, const PlanNode& node, Schema columns, std::shared_ptr<JoinPass> first);
+
+/// The source of the branch that add_join_rounds adds.
+std::shared_ptr<SourceFactory> make_join_rounds(const PlanNode& node, std::shared_ptr<JoinPass> first);
+/// Reads the rows for the last time. They must outlive it.
+std::shared_ptr<SourceFactory> read_spilled(SpilledBatches& rows);
 
 }  // namespace quern

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quern/optimizer/properties.h"
+#include "quern/optimizer/row_order.h"
 
 namespace quern::optimizer {
 namespace {
@@ -10,15 +11,9 @@ namespace {
 bool is_read_in_order(const PlanNode& node, SubplanId id, bool is_in_order);
 
 bool needs_order_of_input(const PlanNode& node, size_t input, bool is_in_order) {
-  if (const auto* aggregate = node.as<Aggregate>()) {
-    return std::ranges::any_of(aggregate->aggregates, [](const AggregateCall& call) {
-      return call.function->depends_on_order && call.function->role != AggregateRole::kAnyValue;
-    });
-  }
   if (const auto* with = node.as<With>(); with != nullptr && input == 0)
     return is_read_in_order(*node.inputs[1], with->id, is_in_order);
-  if (node.as<Limit>() || node.as<Window>()) return true;
-  return is_in_order && !node.as<Sort>() && !node.as<TopN>() && !node.as<Join>() && !node.as<AsOfJoin>();
+  return observes_order(node) || (is_in_order && passes_order_on(node));
 }
 
 bool is_read_in_order(const PlanNode& node, SubplanId id, bool is_in_order) {

@@ -78,6 +78,9 @@ class GraphBuilder {
   JoinGraph build(const PlanPtr& root, const PlanRewriter& rewrite) && {
     size_t num_spare = kMaxRelations - 1;
     collect(root, num_spare);
+    const PlanNode* top = root.get();
+    while (top->as<Filter>()) top = top->input().get();
+    graph_.keeps_order = top->as<Join>()->keeps_order;
     for (const ExprPtr& condition : conditions_) add_condition(condition);
     std::erase_if(graph_.classes, [](const KeyClass& key_class) { return key_class.members.empty(); });
     measure_widths();

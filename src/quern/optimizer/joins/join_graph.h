@@ -58,6 +58,7 @@ struct JoinCondition {
 struct JoinGraph {
   std::vector<Relation> relations;
   RelationSet attachments = 0;
+  bool keeps_order = false;  // That of the first relation.
   std::vector<KeyClass> classes;
   std::vector<JoinCondition> conditions;
   Exprs last_filters;  // They can fail, so they wait for all joins.

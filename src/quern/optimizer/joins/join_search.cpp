@@ -28,6 +28,8 @@ constexpr double kOutputPerByte = 0.04;
 constexpr double kGatherPerByte = 0.1;
 constexpr double kUnfilteredRow = 0.02;
 constexpr double kLoopPair = 1;
+constexpr double kReorderedRow = 20;   // To number a row and sort it again,
+constexpr double kReordering = 20000;  // and to start those steps.
 
 template <typename Visit>
 void for_each_bit(uint64_t bits, Visit visit) {
@@ -164,6 +166,7 @@ class Search {
                    joined_rows * (kOutputRow + kOutputPerByte * tree.width + kGatherPerByte * miss_rate * build.width);
     // Dense keys that repeat are already charged as hashed ones.
     if (repeats_keys && !sole_key->is_dense) total += build_rows * kListedBuild;
+    if (graph_.keeps_order && (build.relations & bit(0)) != 0) total += kReordering + build_rows * kReorderedRow;
     // Of orders that the filters make equal, prefers the one that would do best without them.
     total += kUnfilteredRow * tree.rows;
     if (total > limit) return total;

@@ -7,6 +7,7 @@
 
 #include "quern/optimizer/estimates/estimator.h"
 #include "quern/optimizer/properties.h"
+#include "quern/optimizer/row_order.h"
 #include "quern/optimizer/rules/rules.h"
 
 namespace quern::optimizer {
@@ -59,7 +60,7 @@ PlanPtr load_late(const PlanPtr& plan, const RuleContext& context) {
     same_keys.push_back(
         context.factory.call(Role::kNotDistinct, {make_column(keys[i]), make_column(first_keys->output[i])}));
   }
-  return plan->with_input(make_join(JoinType::kSemi, top->input(), first_keys, std::move(same_keys)));
+  return plan->with_input(make_ordered_join(JoinType::kSemi, top->input(), first_keys, std::move(same_keys), true));
 }
 
 }  // namespace quern::optimizer

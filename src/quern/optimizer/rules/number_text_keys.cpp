@@ -8,6 +8,7 @@
 
 #include "quern/optimizer/estimates/estimator.h"
 #include "quern/optimizer/properties.h"
+#include "quern/optimizer/row_order.h"
 #include "quern/optimizer/rules/rules.h"
 #include "quern/optimizer/sharing/fusion.h"
 
@@ -118,11 +119,7 @@ PlanPtr number_distinct(PlanPtr input, const Exprs& keys, const RuleContext& con
   std::vector<Assignment> assignments;
   for (const ExprPtr& key : keys)
     assignments.push_back(assign(key, key->is_column() ? key->column.name : "text", context.ids));
-  Window window;
-  window.inputs = {make_aggregate(std::move(input), std::move(assignments), {})};
-  window.calls.push_back({.call = {.column = context.ids.make(TypeId::kBigInt, "number")},
-                          .function = context.factory.window("row_number", {}).function});
-  return make_plan(std::move(window));
+  return number_rows(make_aggregate(std::move(input), std::move(assignments), {}), context);
 }
 
 /// Puts the number, as the last key, in the place of the bundle's keys.
@@ -167,7 +164,8 @@ PlanPtr number_bundle(const PlanPtr& plan, const Bundle& bundle, const RuleConte
   Exprs same_texts;
   for (size_t i = 0; i < keys.size(); ++i)
     same_texts.push_back(context.factory.call(Role::kNotDistinct, {keys[i], make_column(by_text->output[i])}));
-  const PlanPtr numbered = make_join(JoinType::kInner, read(rows_id, columns), by_text, std::move(same_texts));
+  const PlanPtr numbered = make_ordered_join(JoinType::kInner, read(rows_id, columns), by_text, std::move(same_texts),
+                                             observes_order(*plan));
   aggregate.inputs = {replace_nodes(plan->input(), {{bundle.site.get(), numbered}})};
   const Assignment number = assign(make_column(by_text->output.back()), "number", ids);
   replace_keys(aggregate, bundle, number);

@@ -7,6 +7,7 @@
 
 #include "quern/optimizer/joins/join_graph.h"
 #include "quern/optimizer/properties.h"
+#include "quern/optimizer/row_order.h"
 #include "quern/optimizer/rules/rules.h"
 #include "quern/optimizer/sharing/costs.h"
 #include "quern/optimizer/sharing/fusion.h"
@@ -143,7 +144,10 @@ class ScanSharer {
     const ExprPtr has_key =
         context_.factory.call(Role::kEqual, {fusion.members.front().columns.at(group.front().column),
                                              substitute(key, renaming(reducer->output, keys->output))});
-    const PlanPtr rows = make_join(JoinType::kSemi, fusion.plan, keys, {has_key});
+    const bool order_matters = any_node(*root, [](const PlanNode& node) {
+      return node.as<Join>() ? node.as<Join>()->keeps_order : node.as<Aggregate>() && observes_order(node);
+    });
+    const PlanPtr rows = make_ordered_join(JoinType::kSemi, fusion.plan, keys, {has_key}, order_matters);
     return make_with(keys_id, "keys", copy_with_new_ids(reducer, ids),
                      make_with(rows_id, "rows with those keys", rows, replace_nodes(root, reads)));
   }

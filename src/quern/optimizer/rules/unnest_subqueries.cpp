@@ -6,6 +6,7 @@
 
 #include "quern/base/error.h"
 #include "quern/optimizer/properties.h"
+#include "quern/optimizer/row_order.h"
 #include "quern/optimizer/rules/rules.h"
 #include "quern/optimizer/unnest/correlation.h"
 #include "quern/optimizer/unnest/decorrelate.h"
@@ -33,7 +34,8 @@ class Unnester {
     if (!correlation_.in(core_)) return joined({join_.left(), core_});
     if (const auto* aggregate = core_->as<Aggregate>(); aggregate != nullptr && has_exactly_one_row(*aggregate)) {
       const auto [sides, values] = decorrelate_aggregate(join_.left(), *aggregate, context_);
-      const PlanPtr pairs = make_join(JoinType::kLeft, sides.outer, sides.inner, sides.conditions);
+      const PlanPtr pairs =
+          make_ordered_join(JoinType::kLeft, sides.outer, sides.inner, sides.conditions, join_.keeps_order);
       return define_shared(sides, with_one_candidate(pairs, values));
     }
     const Decorrelated sides = decorrelate(join_.left(), core_, context_);

@@ -117,6 +117,7 @@ class Fuser {
     if ((has_filters(left) && !left_may_wait) || (has_filters(*right) && type != JoinType::kInner)) return std::nullopt;
     for (size_t i = 0; i < plans.size(); ++i) {
       if (plans[i]->as<Join>()->type != type || plans[i]->as<Join>()->membership) return std::nullopt;
+      join.keeps_order |= plans[i]->as<Join>()->keeps_order;
       left.members[i].columns.merge(right->members[i].columns);
       append(left.members[i].filters, right->members[i].filters);
     }

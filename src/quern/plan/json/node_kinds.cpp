@@ -70,6 +70,7 @@ void join_fields(Form& form, Join& node) {
   form.choice("type", node.type, kJoinTypes);
   form.field("conditions", node.conditions);
   form.optional_field("membership", node.membership);
+  form.optional_field("keeps_order", node.keeps_order);
   if (node.type == JoinType::kMark) form.field("mark", node.mark);
 }
 
