@@ -26,7 +26,7 @@ class RoundSink final : public SinkFactory {
 
   std::optional<Phase> next_phase(const OperatorContext& context) override {
     if (!node_.distinct || rows_.stored()->empty()) return std::nullopt;
-    if (!seen_) seen_.emplace(column_types(node_.columns), context.pool);
+    if (!seen_) seen_.emplace(column_types(node_.columns), context.options.batch_size, context.pool);
     return Phase{1, [this](size_t, const OperatorContext&) {
                    StoredBatches& unseen = *rows_.stored();
                    seen_->add(unseen.front()->get(), *kept_);

@@ -1,12 +1,9 @@
 #include "quern/exec/operators/seen_rows.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "quern/memory/memory_budget.h"
-#include "quern/vector/compare.h"
-#include "quern/vector/footprint.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -19,25 +16,18 @@ uint32_t partition_of(uint64_t hash) { return hash >> (64 - kPartitionBits); }
 
 }  // namespace
 
-void SeenRows::add(Batch batch, StoredBatches& fresh) {
-  for (VectorPtr& column : batch.columns) column = flatten(column, pool_);
-  reserve(num_rows_ + batch.size);
-  const PoolArray<uint64_t> hashes = hashes_of(batch);
-  Held& held = held_.emplace_back(Held{std::move(batch), PoolArray<uint8_t>(pool_)});
-  held.is_fresh.assign(held.batch.size, 0);
-  const size_t num_before = num_rows_;
-  for (uint32_t row = 0; row < held.batch.size; ++row) {
-    Slot& slot = find(hashes[row], held.batch, row);
-    if (slot.batch != 0) continue;
-    slot = {hashes[row], static_cast<uint32_t>(held_.size()), row};
-    held.is_fresh[row] = 1;
-    ++num_rows_;
-    if (!partitions_.empty()) is_wanted_[partition_of(hashes[row])] = true;
-  }
-  if (num_rows_ == num_before) return held_.pop_back();
-  held_bytes_ += footprint(held.batch) + held.batch.size;
+SeenRows::SeenRows(std::vector<Type> types, size_t batch_size, MemoryPool& pool)
+    : types_(std::move(types)),
+      batch_size_(batch_size),
+      pool_(pool),
+      table_pool_(pool.add_child("Recursive")),
+      table_(std::in_place, types_, *table_pool_, 0),
+      is_written_(*table_pool_) {}
 
-  if (held_bytes_ + 3 * slots_.size() * sizeof(Slot) < affordable_bytes()) return;  // The table may yet double.
+void SeenRows::add(const Batch& batch, StoredBatches& fresh) {
+  constexpr size_t kGrowthForEachRow = 32;  // The table may yet double, or need an index.
+  table_->find_or_add(batch.columns, batch.size);
+  if (2 * table_pool_->used_bytes() + kGrowthForEachRow * table_->size() < affordable_bytes()) return;
   settle(fresh);
   move_to_disk();
 }
@@ -51,77 +41,70 @@ size_t SeenRows::affordable_bytes() const {
   return std::max(budget.keepable() / 2, least);  // The operators of the next round need room too.
 }
 
-void SeenRows::settle(StoredBatches& fresh) {
-  for (size_t partition = 0; partition < partitions_.size(); ++partition) {
-    if (!is_wanted_[partition]) continue;
-    is_wanted_[partition] = false;
-    const SpilledBatches& earlier = partitions_[partition];
-    for (size_t block = 0; block < earlier.num_blocks(); ++block) strike_out(earlier.read(block, pool_));
-  }
-  for (; num_settled_ < held_.size(); ++num_settled_) {
-    const Batch rows = fresh_rows(held_[num_settled_]);
-    if (rows.size > 0) fresh.push_back(keep_copy(rows, pool_));
-  }
-}
-
 PoolArray<uint64_t> SeenRows::hashes_of(const Batch& batch) const {
-  PoolArray<uint64_t> hashes(pool_);
-  hashes.assign(batch.size, 0);
-  for (const VectorPtr& column : batch.columns) mix_in_hashes(column, hashes.data(), pool_);
+  PoolArray<uint64_t> hashes(pool_, batch.size);
+  hash_keys(batch.columns, hashes.data(), pool_);
   return hashes;
 }
 
-SeenRows::Slot& SeenRows::find(uint64_t hash, const Batch& batch, size_t row) {
-  for (size_t i = hash;; ++i) {
-    Slot& slot = slots_[i & (slots_.size() - 1)];
-    const auto is_same = [&](const VectorPtr& left, const VectorPtr& right) {
-      return compare_rows(*left, row, *right, slot.row) == 0;
-    };
-    if (slot.batch == 0) return slot;
-    if (slot.hash == hash && std::ranges::equal(batch.columns, held_[slot.batch - 1].batch.columns, is_same))
-      return slot;
+template <typename Visit>
+void SeenRows::for_each_unwritten(size_t first_id, Visit visit) {
+  is_written_.resize(table_->size(), 0);
+  for (size_t begin = first_id; begin < table_->size(); begin += batch_size_) {
+    const size_t count = std::min(batch_size_, table_->size() - begin);
+    PoolArray<uint32_t> rows(pool_);
+    for (uint32_t row = 0; row < count; ++row) {
+      if (is_written_[begin + row] == 0) rows.push_back(row);
+    }
+    if (!rows.empty()) visit(take(Batch{count, table_->keys(begin, count)}, rows, pool_));
   }
 }
 
-void SeenRows::reserve(size_t num_rows) {
-  if (2 * num_rows <= slots_.size()) return;
-  const PoolArray<Slot> old = std::exchange(slots_, PoolArray<Slot>(pool_));
-  slots_.assign(std::bit_ceil(2 * num_rows), {});
-  for (const Slot& slot : old) {
-    if (slot.batch != 0) find(slot.hash, held_[slot.batch - 1].batch, slot.row) = slot;
+void SeenRows::settle(StoredBatches& fresh) {
+  if (!partitions_.empty()) find_written();
+  for_each_unwritten(num_settled_, [&](const Batch& rows) { fresh.push_back(keep_copy(rows, pool_)); });
+  num_settled_ = table_->size();
+}
+
+/// Reads the partitions that the unsettled rows fall in.
+void SeenRows::find_written() {
+  PoolArray<uint64_t> hashes(pool_);
+  for_each_unwritten(num_settled_, [&](const Batch& rows) { hashes.append(hashes_of(rows)); });
+  std::sort(hashes.begin(), hashes.end());
+  for (size_t partition = 0; partition < kNumPartitions; ++partition) {
+    const auto wanted = std::ranges::equal_range(hashes, partition, {}, partition_of);
+    for (size_t block = 0; !wanted.empty() && block < partitions_[partition].num_blocks(); ++block)
+      mark_written(partitions_[partition].read(block, pool_), wanted);
   }
 }
 
-Batch SeenRows::fresh_rows(const Held& held) const {
-  PoolArray<uint32_t> rows(pool_);
-  for (uint32_t row = 0; row < held.batch.size; ++row) {
-    if (held.is_fresh[row] != 0) rows.push_back(row);
-  }
-  return take(held.batch, rows, pool_);
-}
-
-void SeenRows::strike_out(const Batch& earlier) {
+/// The table keeps all that it is asked for, so it is asked only for the rows that have a wanted hash.
+void SeenRows::mark_written(const Batch& earlier, std::span<const uint64_t> wanted_hashes) {
   const PoolArray<uint64_t> hashes = hashes_of(earlier);
-  for (size_t row = 0; row < earlier.size; ++row) {
-    const Slot& slot = find(hashes[row], earlier, row);
-    if (slot.batch != 0) held_[slot.batch - 1].is_fresh[slot.row] = 0;
+  PoolArray<uint32_t> rows(pool_);
+  for (uint32_t row = 0; row < earlier.size; ++row) {
+    if (std::ranges::binary_search(wanted_hashes, hashes[row])) rows.push_back(row);
   }
+  if (rows.empty()) return;
+  const Rows ids = table_->find_or_add(take(earlier, rows, pool_).columns, rows.size()).ids;
+  is_written_.resize(table_->size(), 0);
+  for (const uint32_t id : ids) is_written_[id] = 1;
 }
 
 void SeenRows::move_to_disk() {
-  slots_ = PoolArray<Slot>(pool_);
+  table_->drop_index();
   SpillWriter writer(types_, kNumPartitions, MemoryBudget(pool_).buffer_bytes(), pool_);
-  for (const Held& held : std::exchange(held_, {})) {
-    const Batch rows = fresh_rows(held);
+  for_each_unwritten(0, [&](const Batch& rows) {
     std::vector<uint32_t> partitions;
     for (const uint64_t hash : hashes_of(rows)) partitions.push_back(partition_of(hash));
-    if (rows.size > 0) writer.append(rows, partitions.data());
-  }
+    writer.append(rows, partitions.data());
+  });
   std::vector<SpilledBatches> written = writer.finish();
   for (size_t i = 0; i < partitions_.size(); ++i) written[i].combine(std::move(partitions_[i]));
   partitions_ = std::move(written);
-  is_wanted_.assign(kNumPartitions, false);
-  held_bytes_ = num_settled_ = num_rows_ = 0;
+  table_.emplace(types_, *table_pool_, 0);
+  is_written_.release();
+  num_settled_ = 0;
 }
 
 }  // namespace quern

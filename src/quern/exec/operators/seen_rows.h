@@ -4,50 +4,40 @@
 // only the partitions that its rows fall in.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "quern/exec/hash/group_table.h"
 #include "quern/exec/operators/stored_batches.h"
-#include "quern/memory/pool_array.h"
 #include "quern/vector/spilled_batches.h"
 
 namespace quern {
 
 class SeenRows {
  public:
-  SeenRows(std::vector<Type> types, MemoryPool& pool) : types_(std::move(types)), pool_(pool), slots_(pool) {}
+  SeenRows(std::vector<Type> types, size_t batch_size, MemoryPool& pool);
 
-  /// The rows that were not seen before reach `fresh`, once and in order: now, or at the next settle().
-  void add(Batch batch, StoredBatches& fresh);
+  /// The rows that were not seen before reach `fresh` once: now, or at the next settle(). `batch` is not lazy.
+  void add(const Batch& batch, StoredBatches& fresh);
   void settle(StoredBatches& fresh);
 
  private:
-  struct Slot {
-    uint64_t hash = 0;
-    uint32_t batch = 0;  // From 1; 0 if the slot is empty.
-    uint32_t row = 0;
-  };
-  struct Held {
-    Batch batch;
-    PoolArray<uint8_t> is_fresh;
-  };
-
   size_t affordable_bytes() const;
   PoolArray<uint64_t> hashes_of(const Batch& batch) const;
-  Slot& find(uint64_t hash, const Batch& batch, size_t row);
-  void reserve(size_t num_rows);
-  Batch fresh_rows(const Held& held) const;
-  void strike_out(const Batch& earlier);
+  template <typename Visit>
+  void for_each_unwritten(size_t first_id, Visit visit);
+  void find_written();
+  void mark_written(const Batch& earlier, std::span<const uint64_t> wanted_hashes);
   void move_to_disk();
 
   const std::vector<Type> types_;
+  const size_t batch_size_;
   MemoryPool& pool_;
-  std::vector<Held> held_;
-  size_t held_bytes_ = 0;
+  const MemoryPoolPtr table_pool_;  // Which measures the table.
+  std::optional<GroupTable> table_;
   size_t num_settled_ = 0;
-  PoolArray<Slot> slots_;
-  size_t num_rows_ = 0;
+  PoolArray<uint8_t> is_written_;  // By id: whether the row is in a partition already.
   std::vector<SpilledBatches> partitions_;
-  std::vector<bool> is_wanted_;  // Whether an unsettled row falls in the partition.
 };
 
 }  // namespace quern
