@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "quern/base/counting_sort.h"
 #include "quern/vector/footprint.h"
-#include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
@@ -88,7 +86,7 @@ PartitionedBatches::PartitionedBatches(std::vector<Type> types, size_t num_parti
     : shape_(std::make_shared<const PartitionRows::Shape>(PartitionRows::Shape{std::move(types), batch_size})),
       max_buffer_bytes_(max_buffer_bytes),
       pool_(&pool),
-      partition_of_row_(pool) {
+      waiting_(shape_->types, num_partitions, pool) {
   partitions_.reserve(num_partitions);
   while (partitions_.size() < num_partitions) partitions_.push_back(PartitionRows(shape_));
 }
@@ -98,15 +96,10 @@ void PartitionedBatches::append(const Batch& batch, const uint32_t* partitions) 
   constexpr size_t kPieceRows = 128;
   if (num_partitions() == 1) return append_to(0, batch);
   if (batch.size == 0) return;
-  const size_t row_bytes = ceil_div(flat_bytes(batch), batch.size) + sizeof(uint32_t);
+  const size_t row_bytes = PartitionBuffer::row_bytes(batch);
   const size_t capacity = std::min(max_buffer_bytes_, num_partitions() * std::max(kPieceBytes, kPieceRows * row_bytes));
   if (waiting_bytes_ + batch.size * row_bytes > capacity) flush();
-  if (waiting_bytes_ == 0) {
-    for (const Type& type : shape_->types) waiting_.emplace_back(type, *pool_, capacity / row_bytes + batch.size);
-    partition_of_row_.reserve(capacity / row_bytes + batch.size);
-  }
-  for (size_t i = 0; i < waiting_.size(); ++i) waiting_[i].append(batch.columns[i]);
-  partition_of_row_.append({partitions, batch.size});
+  waiting_.append(batch, 0, batch.size, partitions, capacity / row_bytes + batch.size);
   waiting_bytes_ += batch.size * row_bytes;
 }
 
@@ -116,17 +109,9 @@ void PartitionedBatches::append_to(size_t partition, const Batch& batch) {
 }
 
 void PartitionedBatches::flush() {
-  if (waiting_bytes_ == 0) return;
-  std::vector<uint32_t> ends;
-  Batch sorted{partition_of_row_.size()};
-  {
-    const PoolArray<uint32_t> partition_of_row = std::move(partition_of_row_);
-    PoolArray<uint32_t> order(*pool_, sorted.size);
-    ends = counting_sort(partition_of_row, num_partitions(), order.data());
-    for (VectorBuilder& column : std::exchange(waiting_, {}))
-      sorted.columns.push_back(quern::take(column.finish(), order, *pool_));
-  }
-  store(sorted, std::exchange(waiting_bytes_, 0), 0, ends);
+  if (waiting_.empty()) return;
+  const auto [rows, ends] = waiting_.take_sorted();
+  store(rows, std::exchange(waiting_bytes_, 0), 0, ends);
 }
 
 void PartitionedBatches::store(const Batch& rows, size_t bytes, size_t first, std::span<const uint32_t> ends) {

@@ -2,6 +2,7 @@
 //
 // Rows wait in a buffer. When that is full they are sorted by partition, and each partition gets a piece in the compact
 // form of vector/serialization.h, which goes to disk as it is. A partition keeps the order of its rows.
+// Rows that are known not to fit in memory go to vector/spilled_batches.h instead, whose blocks any thread can read.
 // Threads: one appends and spills. Several may take different partitions side by side.
 #pragma once
 
@@ -10,8 +11,8 @@
 #include <vector>
 
 #include "quern/memory/spill_block.h"
+#include "quern/vector/partition_buffer.h"
 #include "quern/vector/serialization.h"
-#include "quern/vector/vector_builder.h"
 
 namespace quern {
 
@@ -94,8 +95,7 @@ class PartitionedBatches {
   MemoryPool* pool_;
   std::vector<PartitionRows> partitions_;
   size_t resident_bytes_ = 0;
-  std::vector<VectorBuilder> waiting_;
-  PoolArray<uint32_t> partition_of_row_;  // Of those that wait.
+  PartitionBuffer waiting_;
   size_t waiting_bytes_ = 0;
 };
 

@@ -9,7 +9,7 @@
 
 #include "quern/memory/spill_block.h"
 #include "quern/vector/footprint.h"
-#include "quern/vector/vector_builder.h"
+#include "quern/vector/partition_buffer.h"
 
 namespace quern {
 
@@ -52,26 +52,20 @@ class SpilledBatches {
 class SpillWriter {
  public:
   /// It holds about `buffer_bytes` (see MemoryBudget::buffer_bytes), which also bounds a block of more than one row.
-  SpillWriter(std::vector<Type> types, size_t num_partitions, size_t buffer_bytes, MemoryPool& pool);
+  SpillWriter(const std::vector<Type>& types, size_t num_partitions, size_t buffer_bytes, MemoryPool& pool);
 
   /// Copies the rows. `partitions` has one number for each, and is needed if there are several.
   void append(const Batch& batch, const uint32_t* partitions = nullptr);
-  /// Writes what it holds, and frees its buffer.
-  void flush();
-  /// Flushes, and gives a list for each partition. The writer is then empty and usable.
+  /// Writes what it holds, and gives a list for each partition. Call it once.
   std::vector<SpilledBatches> finish();
 
  private:
-  void hold(const Batch& batch, size_t begin, size_t count, const uint32_t* partitions);
+  void flush();
 
-  SpilledBatches blank_;
   MemoryPool* pool_;
-  size_t num_partitions_;
   size_t buffer_bytes_;
   std::vector<SpilledBatches> partitions_;
-  std::vector<VectorBuilder> columns_;
-  PoolArray<uint32_t> partition_of_row_;
-  size_t num_held_ = 0;
+  PartitionBuffer held_;
   size_t held_bytes_ = 0;
 };
 

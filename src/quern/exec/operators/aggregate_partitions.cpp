@@ -6,7 +6,7 @@
 
 #include "quern/base/hash.h"
 #include "quern/memory/memory_budget.h"
-#include "quern/vector/spilled_batches.h"
+#include "quern/vector/footprint.h"
 
 namespace quern {
 namespace {

@@ -83,7 +83,7 @@ void JoinPass::defer(const Batch& batch, const uint32_t* parts, MemoryPool& pool
     std::vector<Type> types;
     for (const VectorPtr& column : batch.columns) types.push_back(column->type());
     const size_t num_parts = std::max<size_t>(build_->overflow().parts.size(), 1);
-    writer = writers_.try_emplace(&pool, std::move(types), num_parts, MemoryBudget(pool).buffer_bytes(), pool).first;
+    writer = writers_.try_emplace(&pool, types, num_parts, MemoryBudget(pool).buffer_bytes(), pool).first;
   }
   lock.unlock();
   writer->second.append(batch, parts);
