@@ -32,7 +32,7 @@ uint64_t code_among(const Vector& ranked, const Vector& flat, size_t row) {
 void sort_in_steps(const SortKeys& keys, std::span<SortEntry> entries, JoinSteps& steps, MemoryPool& pool) {
   const auto kept_keys = std::make_shared<const SortKeys>(keys);
   const auto sort = std::make_shared<ParallelSort>(*kept_keys, entries, JoinSteps::kJobRows, pool);
-  steps.repeat([kept_keys, sort] { return sort->next_phase(); });
+  steps.repeat([kept_keys, sort](const OperatorContext&) { return sort->next_phase(); });
 }
 
 OrderCoder::OrderCoder(const Type& type, std::span<uint64_t> codes, MemoryPool& pool) : codes_(codes), entries_(pool) {

@@ -1,14 +1,19 @@
 #include "quern/exec/hash/join_steps.h"
 
+#include <utility>
+
 namespace quern {
 
-void JoinSteps::repeat(std::function<std::optional<Phase>()> next) {
-  then([this, next = std::move(next)](MemoryPool&) {
-    std::optional<Phase> phase = next();
-    if (!phase) return;
-    added_.emplace_back(std::move(*phase));
-    repeat(next);
+void JoinSteps::then(std::function<void(MemoryPool&)> step) {
+  added_.add_later([this, step = std::move(step)](const OperatorContext& context) mutable {
+    context.check_cancelled();
+    std::exchange(step, nullptr)(context.pool);  // What it holds is freed before the steps that it has added run.
+    return std::exchange(added_, {});
   });
+}
+
+void JoinSteps::for_each_job(size_t num_jobs, std::function<void(size_t, const OperatorContext&)> run) {
+  added_.add([phase = Phase{num_jobs, std::move(run)}](const OperatorContext&) mutable { return std::move(phase); });
 }
 
 void JoinSteps::for_each_stretch(size_t num_rows, std::function<void(size_t, size_t, MemoryPool&)> run) {
@@ -26,19 +31,13 @@ void JoinSteps::for_each_chunk(size_t num_rows, std::function<void(size_t, size_
 
 std::optional<Phase> JoinSteps::next_phase(const OperatorContext& context) {
   constexpr size_t kMaxRunHere = 4;
-  for (size_t num_run_here = 0;;) {
-    for (; !added_.empty(); added_.pop_back()) steps_.push_front(std::move(added_.back()));
-    if (steps_.empty()) return std::nullopt;
+  if (!running_) running_ = std::exchange(added_, {});
+  for (size_t num_run_here = 0;; ++num_run_here) {
+    std::optional<Phase> phase = running_->next(context);
+    // A single job is not worth a phase, unless several have run here without a break.
+    if (!phase || phase->num_jobs > 1 || num_run_here == kMaxRunHere) return phase;
     context.check_cancelled();
-    Step step = std::move(steps_.front());
-    steps_.pop_front();
-    if (Phase* phase = std::get_if<Phase>(&step)) {
-      // A single job is not worth a phase, unless several have run here without a break.
-      if (phase->num_jobs > 1 || (phase->num_jobs == 1 && ++num_run_here > kMaxRunHere)) return std::move(*phase);
-      if (phase->num_jobs == 1) phase->run(0, context);
-    } else {
-      std::get<0>(step)(context.pool);
-    }
+    phase->run(0, context);
   }
 }
 

@@ -96,7 +96,7 @@ void JoinCollector::choose_radix_bits(MemoryPool& pool) {
 
 void JoinCollector::split(size_t capacity, JoinSteps& steps, MemoryPool& pool) {
   choose_radix_bits(pool);
-  steps.repeat([this, capacity] { return continue_split(capacity); });
+  steps.repeat([this, capacity](const OperatorContext&) { return continue_split(capacity); });
 }
 
 std::optional<Phase> JoinCollector::continue_split(size_t capacity) {

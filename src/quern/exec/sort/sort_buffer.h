@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "quern/exec/sort/phases.h"
+#include "quern/exec/phases.h"
 #include "quern/exec/sort/unsorted_rows.h"
 
 namespace quern {

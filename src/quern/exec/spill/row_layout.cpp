@@ -6,7 +6,6 @@ RowLayout::RowLayout(std::vector<Type> types, size_t extra_bytes, size_t alignme
   size_t end = extra_bytes;
   for (const Type& type : types_) {
     const bool is_text = type.is_nested() || type.storage() == Storage::kString;
-    has_text_ |= is_text;
     offsets_.push_back(end);
     end += is_text ? sizeof(StringRef) : storage_width(type.storage());
   }

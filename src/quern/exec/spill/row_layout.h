@@ -22,8 +22,6 @@ class RowLayout {
   size_t width() const { return width_; }
   size_t offset(size_t column) const { return offsets_[column]; }
   size_t nulls_offset() const { return offsets_.back(); }
-  /// Whether some column may point outside the row.
-  bool has_text() const { return has_text_; }
 
   bool is_null(const uint8_t* row, size_t column) const {
     return (row[nulls_offset() + column / 8] >> (column % 8) & 1) != 0;
@@ -37,7 +35,6 @@ class RowLayout {
   std::vector<Type> types_;
   std::vector<size_t> offsets_;
   size_t width_ = 0;
-  bool has_text_ = false;
 };
 using RowLayoutPtr = std::shared_ptr<const RowLayout>;
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "quern/exec/sort/phases.h"
+#include "quern/exec/phases.h"
 #include "quern/expr/window_kernel.h"
 #include "quern/memory/pool_array.h"
 

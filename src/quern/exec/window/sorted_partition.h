@@ -2,7 +2,7 @@
 // not fit in memory. They are sorted, which can spill, and then read once.
 #pragma once
 
-#include "quern/exec/sort/phases.h"
+#include "quern/exec/phases.h"
 #include "quern/exec/window/paged_rows.h"
 #include "quern/exec/window/window_layout.h"
 

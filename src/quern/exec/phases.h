@@ -1,11 +1,11 @@
-// exec/sort/phases.h: a long piece of work as a queue of phases, for all workers to share or for one to step through.
+// exec/phases.h: a long piece of work as a queue of phases, for all workers to share or for one to step through.
 //
 // Each phase is made only when the one before is done, so it can depend on what that found.
 // Threads: one at a time calls it; the jobs of a phase may run side by side.
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <optional>
 
 #include "quern/exec/operator.h"
@@ -32,7 +32,7 @@ class Phases {
   void run(const OperatorContext& context);
 
  private:
-  std::deque<Series> queue_;
+  std::list<Series> queue_;
   Phase current_;
   size_t next_job_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "quern/exec/sort/phases.h"
+#include "quern/exec/phases.h"
 
 #include <memory>
 #include <utility>
