@@ -152,6 +152,13 @@ def test_totals_keep_the_order_of_rows_that_spill(quern):
     assert quern.rows(query) == [tuple(map(str, expected))]
 
 
+def test_totals_let_a_table_be_evicted(quern):
+    query = """SET threads = 2; SET memory_limit = '40MB';
+        CREATE TABLE t AS SELECT i, 'a string that is not short ' || i AS s FROM range(900000) r(i);
+        SELECT max(s), max(n) FROM (SELECT s, count(DISTINCT i) OVER () AS n FROM t)"""
+    assert quern.rows(query) == [("a string that is not short 99999", "900000")]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_moving_sums_of_doubles_are_rounded_once(quern, seed):
     generator = random.Random(seed)

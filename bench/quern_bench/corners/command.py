@@ -48,15 +48,17 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
 def open_sizes(rows: int, options: argparse.Namespace, stack: ExitStack) -> list[Size]:
     """Ends with `rows`, after its tenth, its hundredth and so on."""
 
-    def session(interface: str) -> Session:
+    def session(interface: str, timeout: float = options.timeout) -> Session:
         settings = f"SET threads = {options.threads}; SET TimeZone = 'Europe/Helsinki';"
         if interface != "duckdb" and len(options.interfaces) > 1:  # Each keeps a share of its limit between queries.
             settings += f" SET memory_limit = '{MACHINE_BYTES // len(options.interfaces)}B';"
-        return stack.enter_context(Session(command_of(interface, options.quern.resolve()), settings, options.timeout))
+        return stack.enter_context(Session(command_of(interface, options.quern.resolve()), settings, timeout))
 
     sizes = [Size(rows, session("duckdb"), {interface: session(interface) for interface in options.interfaces})]
     while (rows := rows // 10) >= LEAST_ROWS_FOR_GROWTH:
-        sizes.insert(0, Size(rows, session("duckdb"), {options.interfaces[0]: session(options.interfaces[0])}))
+        # What surprises here is hopeless on all rows, and a small table is soon built again.
+        peer = session("duckdb", min(options.timeout, options.patience + 5))
+        sizes.insert(0, Size(rows, peer, {options.interfaces[0]: session(options.interfaces[0])}))
     return sizes
 
 

@@ -21,6 +21,9 @@ bool may_lend(const Batch& batch, const ExecOptions& options, MemoryPool& pool) 
   return batch.size >= options.batch_size / 4 && held < std::min(pool.limit() / 16, options.threads * kBytesPerThread);
 }
 
+/// Batches that all stay also pin the chunks of tables, which could else be evicted. This bounds how many.
+bool is_engine_roomy(MemoryPool& pool) { return pool.state().tree->root->used.get() < pool.limit() / 3; }
+
 }  // namespace
 
 class OrderedRows::Writer final : public Sink {
@@ -51,7 +54,8 @@ class OrderedRows::Writer final : public Sink {
   }
 
   KeptBatchPtr keep(const Batch& batch) const {
-    if (!rows_.lends_ || !may_lend(batch, options_, pool_)) return keep_copy(batch, pool_);
+    if (!rows_.lends_ || !may_lend(batch, options_, pool_) || (rows_.keeps_all_ && !is_engine_roomy(pool_)))
+      return keep_copy(batch, pool_);
     Batch loaded{batch.size, {}};
     for (const VectorPtr& column : batch.columns) loaded.columns.push_back(load(column));
     return KeptBatch::borrow(std::move(loaded), pool_);

@@ -27,7 +27,11 @@ class FrameCursor {
       visit_rest(parts_[part], before[part], 1, on_row, prefetch);
   }
 
-  /// In the frame that it is at, or is moving to. kNoRow if there is none.
+  // These two are of the frame that it is at, or is moving to.
+  bool contains(uint32_t row) const {
+    return std::ranges::any_of(parts_, [row](RowRange part) { return part.contains(row); });
+  }
+  /// kNoRow if there is none.
   uint32_t first_row_with(uint32_t id) const {
     const Rows rows = index_.rows_with(id);
     for (const RowRange part : parts_) {

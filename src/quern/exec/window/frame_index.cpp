@@ -161,14 +161,17 @@ class Mode final : public IndexedAggregate {
       levels_[level][place] = std::max(levels_[level][place], score);
   }
 
+  /// An earlier row may be about to enter, but a score must not rise before it does.
+  uint32_t successor_of(uint32_t row, uint32_t id) const {
+    const uint32_t next = index_.next_equal_row(row);
+    return cursor_.contains(next) ? next : std::max(row, cursor_.first_row_with(id));
+  }
+
   void remove(uint32_t row, uint32_t id) {
     uint64_t& own = levels_[0][id];
     const uint64_t before = own & compared_bits_;
     const uint64_t count = (own >> 32) - 1;
-    // An earlier row may be about to enter, but a score must not rise here.
-    own = count == 0 ? 0
-                     : score_of(count, first_row_of(own) == row ? std::max(row, cursor_.first_row_with(id))
-                                                                : first_row_of(own));
+    own = count == 0 ? 0 : score_of(count, first_row_of(own) == row ? successor_of(row, id) : first_row_of(own));
     for (size_t level = 1, place = id / kFanout; level < levels_.size(); ++level, place /= kFanout) {
       if (levels_[level][place] != before) return;
       uint64_t best = 0;

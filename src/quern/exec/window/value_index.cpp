@@ -22,7 +22,7 @@ struct ValueIndex::Draft {
 };
 
 ValueIndex::ValueIndex(const CallLayout& call, RowRange rows, MemoryPool& pool)
-    : call_(call), rows_(rows), sorted_rows_(pool), numbers_(pool), starts_(pool) {}
+    : call_(call), rows_(rows), sorted_rows_(pool), numbers_(pool), starts_(pool), next_rows_(pool) {}
 
 Phases ValueIndex::build(const PagedRows& pages) {
   const auto draft = std::make_shared<Draft>(Draft{rows_.begin});
@@ -115,6 +115,7 @@ Phase ValueIndex::number_rows(Draft& draft) {
   draft.sorted.reset();
   std::partial_sum(draft.first_ids.begin(), draft.first_ids.end(), draft.first_ids.begin());
   starts_.resize(has_range_index() ? 1 : draft.first_ids.back() + 1);
+  if (call_.method == FrameMethod::kMode) next_rows_.assign(rows_.size(), kNoRow);
   starts_.back() = static_cast<uint32_t>(sorted_rows_.size());
   return {draft.first_ids.size() - 1, [this, &draft](size_t job, const OperatorContext&) {
             const uint8_t* is_new = draft.is_new.value().data();
@@ -128,6 +129,7 @@ Phase ValueIndex::number_rows(Draft& draft) {
                 number = is_new[rank] != 0 ? 0 : sorted_rows_[rank - 1] + 1;
               } else {
                 if (is_new[rank] != 0) starts_[num_ids++] = rank;
+                if (is_new[rank] == 0 && !next_rows_.empty()) next_rows_[sorted_rows_[rank - 1]] = sorted_rows_[rank];
                 number = num_ids - 1;
               }
             }

@@ -42,6 +42,8 @@ class ValueIndex {
   /// kNoRow if the row does not count.
   uint32_t id_of(uint32_t row) const { return numbers_[row]; }
   Rows rows_with(uint32_t id) const { return sorted_rows().subspan(starts_[id], starts_[id + 1] - starts_[id]); }
+  /// For kMode. kNoRow if there is none.
+  uint32_t next_equal_row(uint32_t row) const { return next_rows_[row]; }
 
  private:
   struct Draft;
@@ -60,6 +62,7 @@ class ValueIndex {
   PoolArray<uint32_t> sorted_rows_;
   PoolArray<uint32_t> numbers_;  // By row.
   PoolArray<uint32_t> starts_;   // Of each id among the sorted rows, and their end.
+  PoolArray<uint32_t> next_rows_;
   std::optional<RangeIndex> range_index_;
 };
 
