@@ -21,7 +21,7 @@ Host::Host(std::string folder, int repeats, std::string only)
 MemoryTablePtr Host::load(const std::string& name, const std::string& columns) {
   Result result = Connection(engine_).execute("SELECT " + columns + " FROM read_parquet($1)",
                                               {{"1", Value::varchar(folder_ + "/" + name + ".parquet")}});
-  ChunkWriter chunks(result.fields(), pool());
+  ChunkWriter chunks(result.fields(), pool(), /*first_row=*/0);
   while (const std::optional<Batch> batch = result.next()) chunks.append(*batch);
   return std::make_shared<MemoryTable>(name, result.fields(), chunks.finish());
 }

@@ -215,7 +215,7 @@ nb::object OpenResult::arrow_stream(nb::handle self, size_t rows_per_batch) {
 
 nb::object OpenResult::fetch_table() {
   return guarded([&] {
-    ChunkWriter writer(fields_, host_pool());
+    ChunkWriter writer(fields_, host_pool(), /*first_row=*/0);
     for (std::vector<Batch> batches; !(batches = take(kRowsPerStep)).empty();) {
       for (const Batch& batch : batches) writer.append(batch);
     }

@@ -1,4 +1,5 @@
 #include "quern/formats/kernels.h"
+#include "quern/vector/compress_kernels.h"
 
 #include <algorithm>
 #include <random>

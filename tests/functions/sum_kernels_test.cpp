@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <random>
 #include <vector>
@@ -37,6 +38,30 @@ TEST(SumKernels, MatchPlainLoops) {
   test::for_each_simd_target([] {
     check_against_plain_loops<int64_t>();
     check_against_plain_loops<double>();
+  });
+}
+
+TEST(SumKernels, SumsOfDeviationsMatchPlainLoops) {
+  constexpr size_t kPadding = 8;
+  test::for_each_simd_target([] {
+    std::mt19937 random(2);
+    for (size_t count = 0; count < 100; ++count) {
+      std::vector<double> left(count + kPadding, NAN);
+      std::vector<double> right = left;
+      std::array<double, 4> expected{1, 2, 3, 4};
+      std::array<double, 4> sums = expected;
+      double products = 0;
+      for (size_t row = 0; row < count; ++row) {
+        left[row] = static_cast<double>(random() % 1000);
+        right[row] = static_cast<double>(random() % 1000);
+        double power = 1;
+        for (double& sum : expected) sum += power *= left[row] - 500;
+        products += (left[row] - 500) * (right[row] - 7);
+      }
+      add_power_sums(left.data(), count, 500, sums.size(), sums.data());
+      EXPECT_EQ(sums, expected) << count;
+      EXPECT_EQ(sum_of_products(left.data(), right.data(), count, 500, 7), products) << count;
+    }
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "quern/formats/kernels.h"
 #include "quern/memory/pool_array.h"
+#include "quern/vector/compress_kernels.h"
 #include "quern/vector/value.h"
 #include "quern/vector/vector_builder.h"
 #include "quern/vector/vector_ops.h"

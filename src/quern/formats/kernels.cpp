@@ -20,11 +20,6 @@ template <typename T>
 using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
 using Codes = hn::Vec<Tag<uint32_t>>;
 
-template <typename D>
-HWY_INLINE auto mask_from(D d, uint64_t word) {
-  return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&word));
-}
-
 /// Fills a bitmap from test(vector of codes). Lanes past `count` hold code 0.
 template <typename Test>
 HWY_INLINE void test_each(const uint32_t* codes, size_t count, uint64_t* passed, const Test& test) {
@@ -160,53 +155,6 @@ bool gather_kernel(const void* table, size_t table_size, size_t width, const uin
   return width == 8 && gather_small(table, table_size, codes, count, static_cast<uint64_t*>(out));
 }
 
-/// Calls step(position, bits) for each vector's share of a bitmap.
-template <typename Step>
-HWY_INLINE void for_each_vector(const uint64_t* words, size_t count, size_t lanes, const Step& step) {
-  for (size_t base = 0; base < count; base += 64) {
-    const size_t end = std::min(count, base + 64);
-    uint64_t word = words[base / 64] & bits::low_mask(end - base);
-    for (size_t i = base; i < end; i += lanes, word >>= lanes) step(i, word & bits::low_mask(lanes));
-  }
-}
-
-template <typename T>
-void compress_lanes(const T* values, const uint64_t* selected, size_t count, T* out) {
-  const Tag<T> d;
-  for_each_vector(selected, count, hn::Lanes(d), [&](size_t i, uint64_t chunk) HWY_ATTR {
-    hn::StoreU(hn::Compress(hn::LoadU(d, values + i), mask_from(d, chunk)), d, out);
-    out += std::popcount(chunk);
-  });
-}
-
-void compress_kernel(const void* values, size_t width, const uint64_t* selected, size_t count, void* out) {
-  if (width == 4)
-    return compress_lanes(static_cast<const uint32_t*>(values), selected, count, static_cast<uint32_t*>(out));
-  compress_lanes(static_cast<const uint64_t*>(values), selected, count, static_cast<uint64_t*>(out));
-}
-
-template <typename T>
-void expand_lanes(const T* values, const uint64_t* present, size_t count, T filler, T* out) {
-  const Tag<T> d;
-  const auto own_bit = hn::Shl(hn::Set(d, 1), hn::Iota(d, 0));
-  const auto lower_bits = hn::Sub(own_bit, hn::Set(d, 1));
-  for_each_vector(present, count, hn::Lanes(d), [&](size_t i, uint64_t chunk) HWY_ATTR {
-    const auto flags = hn::Set(d, static_cast<T>(chunk));
-    const auto rank = hn::IndicesFromVec(d, hn::PopulationCount(hn::And(flags, lower_bits)));
-    const auto spread = hn::TableLookupLanes(hn::LoadU(d, values), rank);
-    hn::StoreU(hn::IfThenElse(hn::TestBit(flags, own_bit), spread, hn::Set(d, filler)), d, out + i);
-    values += std::popcount(chunk);
-  });
-}
-
-void expand_kernel(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler,
-                   void* out) {
-  if (width == 4) {
-    return expand_lanes(static_cast<const uint32_t*>(values), present, count, filler, static_cast<uint32_t*>(out));
-  }
-  expand_lanes<uint64_t>(static_cast<const uint64_t*>(values), present, count, filler, static_cast<uint64_t*>(out));
-}
-
 bool is_ascii_kernel(const uint8_t* bytes, size_t size) {
   const Tag<uint8_t> d;
   auto any = hn::Zero(d);
@@ -236,8 +184,6 @@ QUERN_SIMD_EXPORT(find_other_codes_kernel);
 QUERN_SIMD_EXPORT(find_at_least_kernel);
 QUERN_SIMD_EXPORT(count_non_ascii_kernel);
 QUERN_SIMD_EXPORT(gather_kernel);
-QUERN_SIMD_EXPORT(compress_kernel);
-QUERN_SIMD_EXPORT(expand_kernel);
 QUERN_SIMD_EXPORT(is_ascii_kernel);
 
 void test_codes(const uint32_t* codes, size_t count, const uint64_t* table, size_t table_size, uint64_t* passed) {
@@ -257,23 +203,6 @@ void gather(const void* table, size_t table_size, size_t width, const uint32_t* 
   visit_width(width, [=]<typename T>() {
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = static_cast<const T*>(table)[codes[i]];
-  });
-}
-
-void compress(const void* values, size_t width, const uint64_t* selected, size_t count, void* out) {
-  if (width == 4 || width == 8) return QUERN_SIMD_DISPATCH(compress_kernel)(values, width, selected, count, out);
-  visit_width(width, [=]<typename T>() {
-    T* next = static_cast<T*>(out);
-    bits::for_each(selected, count, [&](size_t i) { *next++ = static_cast<const T*>(values)[i]; });
-  });
-}
-
-void expand(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler, void* out) {
-  if (width == 4 || width == 8) return QUERN_SIMD_DISPATCH(expand_kernel)(values, width, present, count, filler, out);
-  visit_width(width, [=]<typename T>() {
-    const T* next = static_cast<const T*>(values);
-    std::fill_n(static_cast<T*>(out), count, static_cast<T>(filler));
-    bits::for_each(present, count, [&](size_t i) { static_cast<T*>(out)[i] = *next++; });
   });
 }
 

@@ -22,12 +22,6 @@ void find_at_least(const uint8_t* bytes, size_t count, uint8_t least, uint64_t* 
 /// out[i] = table[codes[i]]. Requires codes below table_size.
 void gather(const void* table, size_t table_size, size_t width, const uint32_t* codes, size_t count, void* out);
 
-/// Copies those of `count` values whose bit is set.
-void compress(const void* values, size_t width, const uint64_t* selected, size_t count, void* out);
-
-/// The reverse: fills `count` slots, with the next value where the bit is set and with `filler` elsewhere.
-void expand(const void* values, size_t width, const uint64_t* present, size_t count, uint32_t filler, void* out);
-
 bool is_ascii(const uint8_t* bytes, size_t size);
 size_t count_non_ascii(const uint8_t* bytes, size_t size);
 

@@ -161,8 +161,9 @@ class Redeclaration {
     if (query.names.size() != columns_.size()) fail(ErrorCode::kBinder, "USING needs one value");
     std::vector<ExprPtr> values;
     for (const Column& column : query.plan->output) values.push_back(make_column(column));
-    const MemoryTablePtr rows = table.rows->with_chunks(store_rows(query.plan, values, table.rows->fields(), context_));
-    return with_generated_values(table, rows, context_)->chunks();
+    const MemoryTablePtr rows =
+        table.rows->with_chunks(store_rows(query.plan, values, table.rows->fields(), context_, /*first_row=*/0));
+    return with_generated_values(table, rows, context_, /*first_row=*/0)->chunks();
   }
 
   const CatalogEntry& old_;

@@ -38,7 +38,7 @@ TableSourcePtr time_series(const std::string& name, Args args, const ExprFactory
   const VectorPtr list = flatten(result.columns.front(), factory.pool());
   const ListEntry entry = list->is_null(0) ? ListEntry{} : list->values<ListEntry>()[0];
   std::vector<Field> fields = {{name, call->type.element()}};
-  ChunkWriter writer(fields, factory.pool());
+  ChunkWriter writer(fields, factory.pool(), /*first_row=*/0);
   writer.append({entry.size, {slice(list->children().front(), entry.offset, entry.size, factory.pool())}});
   return std::make_shared<const MemoryTable>(name, std::move(fields), writer.finish());
 }

@@ -103,7 +103,7 @@ MemoryTablePtr store_result(const BoundQuery& query, std::string table_name, Sta
   std::vector<ExprPtr> values;
   for (const Column& column : query.plan->output) values.push_back(make_column(column));
   return std::make_shared<const MemoryTable>(std::move(table_name), fields,
-                                             store_rows(query.plan, values, fields, context));
+                                             store_rows(query.plan, values, fields, context, /*first_row=*/0));
 }
 
 }  // namespace quern

@@ -26,7 +26,7 @@ std::vector<Field> fields_of(const BoundQuery& query);
 /// Runs `input` and stores its rows, as `fields`, which have one of `values` each. They will start at
 /// `first_row` of their table.
 std::vector<Chunk> store_rows(PlanPtr input, const std::vector<ExprPtr>& values, const std::vector<Field>& fields,
-                              StatementContext& context, size_t first_row = 0);
+                              StatementContext& context, size_t first_row);
 MemoryTablePtr store_result(const BoundQuery& query, std::string table_name, StatementContext& context);
 
 }  // namespace quern

@@ -23,7 +23,7 @@ void append(const Report& report, Catalog& temporary, MemoryPool& pool) {
          "tables with rejects_table and rejects_scan",
          entry.name);
   }
-  ChunkWriter writer(report.fields, pool);
+  ChunkWriter writer(report.fields, pool, /*first_row=*/0);
   for (const Batch& batch : report.batches) writer.append(batch);
   entry.table.rows = entry.table.rows->with_appended(writer.finish(), pool);
   temporary.put(std::move(entry));

@@ -135,7 +135,8 @@ void TableChange::apply(sql::QueryPtr edits, const std::vector<size_t>& fields) 
   });
   num_changed_rows_ += editor.num_edited_rows();
   rows_ = editor.finish();
-  if (!fields.empty() && editor.num_edited_rows() > 0) rows_ = with_generated_values(table(), rows_, context_);
+  if (!fields.empty() && editor.num_edited_rows() > 0)
+    rows_ = with_generated_values(table(), rows_, context_, /*first_row=*/0);
   has_lost_rows_ |= fields.empty() && editor.num_edited_rows() > 0;
   note_returned(fields.empty() ? *before : *rows_, std::move(stored), fields.empty() ? "DELETE" : "UPDATE");
 }

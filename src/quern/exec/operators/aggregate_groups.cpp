@@ -11,16 +11,14 @@ namespace {
 
 constexpr size_t kTablesInAllowance = 32;  // Of the largest sparse direct index.
 
-PoolArray<uint32_t> true_rows(const VectorPtr& condition, MemoryPool& pool) {
+PoolArray<uint64_t> true_rows(const VectorPtr& condition, MemoryPool& pool) {
   const VectorPtr flat = flatten(condition, pool);
   PoolArray<uint64_t> passed(pool, bits::num_words(flat->size()));
   bits::from_bytes(flat->values<uint8_t>(), flat->size(), passed.data());
   if (const uint64_t* validity = flat->validity()) {
     for (size_t word = 0; word < passed.size(); ++word) passed[word] &= validity[word];
   }
-  PoolArray<uint32_t> rows(pool, flat->size());
-  rows.resize(bits::to_positions(passed.data(), flat->size(), rows.data()));
-  return rows;
+  return passed;
 }
 
 }  // namespace
@@ -131,11 +129,8 @@ void Groups::with_operands(const Call& call, RowGroups groups, Columns columns, 
   }
   if (!call.spec.filter) return use(groups, operands, call.spec.takes_states);
 
-  const PoolArray<uint32_t> rows = true_rows(columns[*call.spec.filter], pool_);
-  if (rows.size() == groups.size()) return use(groups, operands, call.spec.takes_states);
-  if (rows.empty()) return;
-  const RowSubset subset(groups, operands, rows, pool_);
-  use(subset.groups(), subset.columns(), call.spec.takes_states);
+  with_rows(true_rows(columns[*call.spec.filter], pool_).data(), groups, operands, pool_,
+            [&](const RowGroups& kept, Columns rows) { use(kept, rows, call.spec.takes_states); });
 }
 
 void Groups::feed(const Call& call, const RowGroups& groups, Columns columns, bool holds_states) {

@@ -1,9 +1,43 @@
 #include "quern/expr/state/best_row.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "quern/expr/bitmap_kernels.h"
 #include "quern/expr/state/columns.h"
+#include "quern/vector/extremes.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
+namespace {
+
+/// Calls visit(best[group], row), in any order, for at least the rows that have the lowest hint of their group, if that
+/// is not above the best so far.
+template <typename Visit>
+void for_each_contender(const RowGroups& groups, std::span<const int64_t> hints, PoolArray<int64_t>& best,
+                        MemoryPool& pool, Visit visit) {
+  if (groups.run_ends.size() == 1) {
+    int64_t least = INT64_MAX;
+    int64_t greatest = INT64_MIN;
+    extend_extremes(hints.data(), nullptr, hints.size(), least, greatest);
+    int64_t& hint = best[groups.ids[0]];
+    if (least > hint) return;
+    PoolArray<uint64_t> is_least(pool, bits::num_words(hints.size()));
+    test_range(sizeof(int64_t), hints.data(), hints.size(), least, 0, is_least.data());
+    return bits::for_each(is_least.data(), hints.size(), [&](size_t row) { visit(hint, row); });
+  }
+  const auto visit_unless_worse = [&visit, hints](int64_t& hint, size_t row) {
+    if (hints[row] <= hint) visit(hint, row);
+  };
+  // If the hints fall, as they do for the latest of rows in order of time, going forwards would meet only new records.
+  if (hints.back() >= hints.front() || best.size() > groups.size())
+    return groups.for_each_row(best, visit_unless_worse);
+  const uint32_t* ids = groups.ids.data();
+  int64_t* lowest = best.data();
+  for (size_t row = hints.size(); row-- > 0;) visit_unless_worse(lowest[ids[row]], row);
+}
+
+}  // namespace
 
 BestRow::BestRow(std::vector<Type> types, std::vector<Direction> directions, bool later_wins, MemoryPool& pool)
     : directions_(std::move(directions)),
@@ -34,15 +68,16 @@ void BestRow::offer(const RowGroups& groups, Columns columns) {
   const int worst_winning_order = later_wins_ ? 0 : 1;  // Of the earlier row against the later one.
   PoolArray<uint32_t> challenged(pool_, groups.size());
   size_t num_challenged = 0;
-  groups.for_each_row(hints_, [&](int64_t& hint, uint32_t row) {
-    if (order.hint(row) > hint) return;
-    hint = order.hint(row);
-    uint32_t& challenger = challengers_[groups.ids[row]];
-    if (challenger == kNoRow) {
-      challenged[num_challenged++] = groups.ids[row];
-      challenger = row;
-    } else if (order.compare(challenger, row) >= worst_winning_order) {
-      challenger = row;
+  for_each_contender(groups, order.hints(), hints_, pool_, [&](int64_t& hint, uint32_t row) {
+    const uint32_t group = groups.ids[row];
+    const uint32_t rival = std::exchange(challengers_[group], row);
+    if (rival == kNoRow) challenged[num_challenged++] = group;
+    if (order.hint(row) < hint) {
+      hint = order.hint(row);
+      has_row_[group] = 0;  // The kept row has lost.
+    } else if (rival != kNoRow) {
+      const auto [earlier, later] = std::minmax(rival, row);
+      challengers_[group] = order.compare(earlier, later) >= worst_winning_order ? later : earlier;
     }
   });
 

@@ -77,7 +77,9 @@ void Collector::sort_by_group(VectorPtr values) {
   values_ = std::move(values);
   sorted_.clear();
   starts_.assign(num_groups_ + 2, 0);
-  if (std::is_sorted(group_of_value_.begin(), group_of_value_.end())) {
+  if (num_groups_ == 1) {
+    starts_[1] = static_cast<uint32_t>(num_values());
+  } else if (std::is_sorted(group_of_value_.begin(), group_of_value_.end())) {
     for (uint32_t end = 0; const uint32_t group : group_of_value_) starts_[group + 1] = ++end;
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin(), std::ranges::max);
   } else {

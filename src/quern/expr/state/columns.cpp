@@ -3,11 +3,61 @@
 #include <numeric>
 #include <string>
 
-#include "quern/vector/decoded_vector.h"
+#include "quern/expr/bitmap_kernels.h"
+#include "quern/vector/compress_kernels.h"
 #include "quern/vector/elements_in_order.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
+namespace {
+
+/// Requires a vector that may have NULLs, and is not lazy.
+Buffer own_validity(const Vector& vector, MemoryPool& pool) {
+  const Vector& base = vector.base() ? *vector.base() : vector;
+  const size_t bytes = bits::num_words(vector.size()) * sizeof(uint64_t);
+  if (vector.is_constant()) return base.is_null(0) ? Buffer::zeroed(bytes, pool) : Buffer();
+  if (!vector.is_dictionary()) return base.validity_buffer();
+  Buffer validity = Buffer::allocate(bytes, pool);
+  look_up_bits(base.validity(), base.size(), vector.indices(), vector.size(), validity.as<uint64_t>());
+  return validity;
+}
+
+bool has_null_among(const Vector& flat, const uint64_t* kept) {
+  uint64_t nulls = 0;
+  for (size_t row = 0; flat.validity() != nullptr && row < flat.size(); row += 64)
+    nulls |= kept[row / 64] & ~flat.validity()[row / 64] & bits::low_mask(flat.size() - row);
+  return nulls != 0;
+}
+
+PoolArray<uint32_t> positions_of(const uint64_t* bitmap, size_t size, MemoryPool& pool) {
+  PoolArray<uint32_t> rows(pool, size);
+  rows.resize(bits::to_positions(bitmap, size, rows.data()));
+  return rows;
+}
+
+/// As take(), for the `count` rows whose bit is set. Where those are many, it needs no list of them.
+VectorPtr take_where(const VectorPtr& vector, const uint64_t* kept, size_t count, MemoryPool& pool) {
+  constexpr size_t kSparseOneIn = 8;
+  const auto take_listed = [&] { return take(vector, positions_of(kept, vector->size(), pool), pool); };
+  if (count * kSparseOneIn < vector->size()) return take_listed();
+  const Vector& from = *load(vector);
+  const auto compress = [&](size_t width) {
+    Buffer values = Buffer::allocate(count * width, pool);
+    kernels::compress(from.values_buffer().data(), width, kept, from.size(), values.data());
+    return values;
+  };
+  if (from.is_constant()) return Vector::constant(from.base(), count);
+  if (from.is_dictionary()) return Vector::dictionary(from.base(), compress(sizeof(uint32_t)), count);
+  if (!from.is_flat()) return Vector::narrow(from.type(), take_where(from.base(), kept, count, pool));
+  if (from.type().is_nested() || has_null_among(from, kept)) return take_listed();
+  MutableVectorPtr taken = Vector::flat(from.type(), count, compress(storage_width(from.type().storage())));
+  taken->set_bounds(from.bounds());
+  taken->set_ascii(from.is_ascii());
+  taken->keep_alive(from.string_buffers());
+  return taken;
+}
+
+}  // namespace
 
 VectorPtr as_bigint(const VectorPtr& vector, MemoryPool& pool) {
   const VectorPtr& loaded = load(vector);
@@ -38,30 +88,24 @@ PoolArray<uint32_t> all_rows(size_t count, MemoryPool& pool) {
   return rows;
 }
 
-PoolArray<uint32_t> rows_with_values(const VectorPtr& vector, MemoryPool& pool) {
-  const VectorPtr& loaded = load(vector);
-  const size_t size = loaded->size();
-  if (size == 0 || !loaded->may_have_nulls()) return all_rows(size, pool);
-  PoolArray<uint32_t> rows(pool, size);
-  const uint64_t* validity = (loaded->base() ? loaded->base() : loaded)->validity();
-  size_t count = 0;
-  if (loaded->is_constant()) {
-    return all_rows(bits::test(validity, 0) ? size : 0, pool);
-  } else if (loaded->is_dictionary()) {
-    for (uint32_t row = 0; row < size; ++row) {
-      rows[count] = row;
-      count += bits::test(validity, loaded->indices()[row]);
-    }
-  } else {
-    count = bits::to_positions(validity, size, rows.data());
+Buffer validity_of(Columns vectors, MemoryPool& pool) {
+  Buffer validity;
+  for (const VectorPtr& vector : vectors) {
+    if (vector->size() > 0 && load(vector)->may_have_nulls())
+      validity = intersect_validity(validity, own_validity(*load(vector), pool), vector->size(), pool);
   }
-  rows.resize(count);
-  return rows;
+  return validity;
+}
+
+PoolArray<uint32_t> rows_with_values(const VectorPtr& vector, MemoryPool& pool) {
+  const Buffer validity = validity_of({&vector, 1}, pool);
+  return validity ? positions_of(validity.as<uint64_t>(), vector->size(), pool) : all_rows(vector->size(), pool);
 }
 
 VectorPtr values_without_nulls(const VectorPtr& vector, MemoryPool& pool) {
-  const VectorPtr& loaded = load(vector);
-  return loaded->may_have_nulls() ? take(loaded, rows_with_values(loaded, pool), pool) : loaded;
+  const Buffer validity = validity_of({&vector, 1}, pool);
+  const uint64_t* kept = validity.as<uint64_t>();
+  return validity ? take_where(load(vector), kept, bits::count(kept, vector->size()), pool) : load(vector);
 }
 
 PoolArray<uint32_t> all_in_one_group(size_t count, MemoryPool& pool) {
@@ -103,9 +147,17 @@ ListElements::ListElements(const RowGroups& groups, const VectorPtr& lists, Memo
   values = elements.gather(pool);
 }
 
-RowSubset::RowSubset(const RowGroups& groups, Columns columns, Rows rows, MemoryPool& pool) : ids_(pool, rows.size()) {
-  std::transform(rows.begin(), rows.end(), ids_.begin(), [&](uint32_t row) { return groups.ids[row]; });
-  for (const VectorPtr& column : columns) columns_.push_back(take(column, rows, pool));
+RowSubset::RowSubset(const RowGroups& groups, Columns columns, const uint64_t* kept, size_t count, MemoryPool& pool)
+    : size_(static_cast<uint32_t>(count)), ids_(groups.ids.data()), own_ids_(pool) {
+  for (const VectorPtr& column : columns) columns_.push_back(take_where(column, kept, count, pool));
+  if (groups.run_ends.size() == 1) return;
+  own_ids_.resize(count);
+  kernels::compress(ids_, sizeof(uint32_t), kept, groups.size(), own_ids_.data());
+  ids_ = own_ids_.data();
+}
+
+RowGroups RowSubset::groups() const {
+  return {.ids = {ids_, size_}, .run_ends = own_ids_.empty() ? Rows(&size_, 1) : Rows()};
 }
 
 }  // namespace quern

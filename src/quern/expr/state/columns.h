@@ -12,6 +12,8 @@ VectorPtr as_bigint(const VectorPtr& vector, MemoryPool& pool);
 
 /// 0, 1, 2... up to `count`.
 PoolArray<uint32_t> all_rows(size_t count, MemoryPool& pool);
+/// A bitmap of the rows in which none of the vectors, in any encoding, is NULL. It may be empty if that is all of them.
+Buffer validity_of(Columns vectors, MemoryPool& pool);
 /// The rows, in any encoding, that are not NULL.
 PoolArray<uint32_t> rows_with_values(const VectorPtr& vector, MemoryPool& pool);
 /// The same rows, as a vector that is not lazy.
@@ -30,16 +32,19 @@ Type tuple_type(std::span<const Type> types);
 /// A struct vector without NULLs. Requires at least one field.
 VectorPtr make_tuples(const Type& type, Columns fields, MemoryPool& pool);
 
-/// Some rows of an update, as an update of their own.
+/// Some rows of an update, as an update of their own. Lifetime: the ids of the whole outlive it.
 class RowSubset {
  public:
-  RowSubset(const RowGroups& groups, Columns columns, Rows rows, MemoryPool& pool);
+  /// Of the `count` rows whose bit is set.
+  RowSubset(const RowGroups& groups, Columns columns, const uint64_t* kept, size_t count, MemoryPool& pool);
 
-  RowGroups groups() const { return {.ids = ids_}; }
+  RowGroups groups() const;
   Columns columns() const { return columns_; }
 
  private:
-  PoolArray<uint32_t> ids_;
+  uint32_t size_;
+  const uint32_t* ids_;
+  PoolArray<uint32_t> own_ids_;  // Empty if all rows are one run.
   std::vector<VectorPtr> columns_;
 };
 
@@ -51,18 +56,26 @@ struct ListElements {
   VectorPtr values;
 };
 
-/// Calls use(groups, columns) with the rows in which `tested` is not NULL, unless there are none.
+/// Calls use(groups, columns) with the rows whose bit is set, unless there are none. A null bitmap keeps all.
+template <typename Use>
+void with_rows(const uint64_t* kept, const RowGroups& groups, Columns columns, MemoryPool& pool, Use&& use) {
+  const size_t count = kept != nullptr ? bits::count(kept, groups.size()) : groups.size();
+  if (count == groups.size()) return use(groups, columns);
+  if (count == 0) return;
+  const RowSubset subset(groups, columns, kept, count, pool);
+  use(subset.groups(), subset.columns());
+}
+
+/// The same with the rows in which none of `tested` is NULL.
+template <typename Use>
+void without_nulls(Columns tested, const RowGroups& groups, Columns columns, MemoryPool& pool, Use&& use) {
+  const Buffer validity = validity_of(tested, pool);
+  with_rows(validity.as<uint64_t>(), groups, columns, pool, use);
+}
+
 template <typename Use>
 void without_nulls(const VectorPtr& tested, const RowGroups& groups, Columns columns, MemoryPool& pool, Use&& use) {
-  if (tested->may_have_nulls()) {
-    const PoolArray<uint32_t> rows = rows_with_values(tested, pool);
-    if (rows.empty()) return;
-    if (rows.size() < groups.size()) {
-      const RowSubset subset(groups, columns, rows, pool);
-      return use(subset.groups(), subset.columns());
-    }
-  }
-  use(groups, columns);
+  without_nulls(Columns(&tested, 1), groups, columns, pool, use);
 }
 
 }  // namespace quern

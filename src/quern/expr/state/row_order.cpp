@@ -7,7 +7,6 @@
 #include "quern/expr/search_from.h"
 #include "quern/expr/state/order_images.h"
 #include "quern/expr/state/selection.h"
-#include "quern/vector/calendar.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_ops.h"
 
@@ -46,7 +45,8 @@ PoolArray<int64_t> ascending_hints(const Vector& flat, MemoryPool& pool) {
     return inner_hints(*flatten(flat.children()[0], pool), pool);
   if (has_order_image(flat.type())) {
     PoolArray<int64_t> hints = to_order_images(flat, false, pool);
-    if (flat.type().is_floating()) std::replace(hints.begin(), hints.end(), int64_t{-1}, int64_t{0});  // -0.0 is 0.0.
+    if (!flat.type().is_floating()) return hints;
+    for (int64_t& hint : hints) hint = hint == -1 ? 0 : hint;  // -0.0 is 0.0.
     return hints;
   }
   PoolArray<int64_t> hints(pool);
@@ -62,11 +62,6 @@ PoolArray<int64_t> ascending_hints(const Vector& flat, MemoryPool& pool) {
                    [](uint128_t value) { return static_cast<int64_t>(value >> 64) ^ INT64_MIN; });
   } else if (flat.type().storage() == Storage::kInterval) {
     std::transform(flat.values<Interval>(), flat.values<Interval>() + flat.size(), hints.begin(), [](Interval value) {
-      const int64_t days = int64_t{value.months} * 30 + value.days;
-      int64_t micros = 0;
-      if (!__builtin_mul_overflow(days, kMicrosPerDay, &micros) &&
-          !__builtin_add_overflow(micros, value.micros, &micros))
-        return micros;
       return static_cast<int64_t>(std::clamp<int128_t>(value.length_in_micros(), INT64_MIN, INT64_MAX));
     });
   }
@@ -142,7 +137,9 @@ int RowOrder::compare(std::span<const ValueSlots> stored, size_t slot, size_t ro
 }
 
 void RowOrder::sort(std::span<uint32_t> rows, size_t limit) const {
-  const auto comes_before = [this](uint32_t left, uint32_t right) {
+  const auto comes_before = [this, hints = hints_.data()](uint32_t left, uint32_t right) {
+    if (hints[left] != hints[right]) [[likely]]
+      return hints[left] < hints[right];
     const int order = compare(left, right);
     return order != 0 ? order < 0 : left < right;
   };

@@ -87,10 +87,11 @@ class Sample {
 
   void halve() {
     const Batch all = finish();
-    PoolArray<uint32_t> picks(pool_);
-    for (uint32_t row = 0; row < all.size; ++row) {
-      if (row == 0 || random() % 2 == 0) picks.push_back(row);
-    }
+    PoolArray<uint64_t> coins(pool_, bits::num_words(all.size));
+    for (uint64_t& word : coins) word = random();
+    bits::set(coins.data(), 0);
+    PoolArray<uint32_t> picks(pool_, all.size);
+    picks.resize(bits::to_positions(coins.data(), all.size, picks.data()));
     keep(take(all, picks, pool_));
     stride_ *= 2;
     log_of_miss_ = std::log1p(-1 / static_cast<double>(stride_));

@@ -46,7 +46,8 @@ using Chunk = std::shared_ptr<const ChunkRows>;
 /// Copies batches into chunks. A batch that fits kMaxChunkRows is not cut.
 class ChunkWriter {
  public:
-  ChunkWriter(std::vector<Field> fields, MemoryPool& pool, size_t first_row = 0)
+  /// The rows will start at `first_row` of their table, which decides whether they are packed.
+  ChunkWriter(std::vector<Field> fields, MemoryPool& pool, size_t first_row)
       : fields_(std::move(fields)), pool_(pool), first_open_row_(first_row) {}
 
   void append(const Batch& batch);

@@ -69,7 +69,7 @@ MemoryTablePtr MemoryTable::from_rows(std::string name, std::vector<Field> field
     for (const std::vector<Value>& row : rows) column.append(row[i]);
     batch.columns.push_back(column.finish());
   }
-  ChunkWriter writer(fields, pool);
+  ChunkWriter writer(fields, pool, /*first_row=*/0);
   writer.append(batch);
   return std::make_shared<const MemoryTable>(std::move(name), std::move(fields), writer.finish());
 }

@@ -1,9 +1,9 @@
 // The decoders of text and bytes. Declared in formats/orc/decoder.h.
 #include <numeric>
 
-#include "quern/formats/kernels.h"
 #include "quern/formats/orc/decoder.h"
 #include "quern/vector/arrow/data.h"
+#include "quern/vector/compress_kernels.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern::orc {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "quern/formats/kernels.h"
 #include "quern/formats/pages/bytes.h"
 #include "quern/memory/pool_array.h"
+#include "quern/vector/compress_kernels.h"
 #include "quern/vector/elements_in_order.h"
 #include "quern/vector/null_counts.h"
 #include "quern/vector/time_with_offset.h"

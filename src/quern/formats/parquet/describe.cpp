@@ -268,7 +268,7 @@ TableSourcePtr describe(const Description& description, const TableFunctionArgs&
   MemoryPool& pool = *access.pool;
   std::vector<Field> fields{{"file_name", TypeId::kVarchar}};
   for (const auto& [name, value] : description.blank_row()) fields.push_back({name, value.type()});
-  ChunkWriter writer(fields, pool);
+  ChunkWriter writer(fields, pool, /*first_row=*/0);
   std::vector<std::vector<Value>> columns(fields.size());
   const auto flush = [&] {
     Batch batch{columns.front().size(), {}};

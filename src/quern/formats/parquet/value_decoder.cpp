@@ -10,6 +10,7 @@
 #include "quern/formats/parquet/conversion.h"
 #include "quern/formats/parquet/encodings.h"
 #include "quern/formats/utf8.h"
+#include "quern/vector/compress_kernels.h"
 
 namespace quern::parquet {
 namespace {

@@ -1,8 +1,11 @@
 // Products, bitwise folds, other means, and sums and means of times.
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "quern/expr/time_arithmetic.h"
 #include "quern/functions/aggregate/one_state.h"
+#include "quern/functions/aggregate/sum_kernels.h"
 
 namespace quern::aggregates {
 namespace {
@@ -24,20 +27,42 @@ struct WeightedMean {
   uint64_t count = 0;
 
   void add(double x, double weight) { merge({x * weight, weight, 1}); }
+  void add_run(size_t size, const double* x, const double* weight) {
+    merge({sum_of_products(x, weight, size, 0, 0), sum_of(weight, size), size});
+  }
   void merge(const WeightedMean& later) { *this = {total + later.total, weights + later.weights, count + later.count}; }
   static std::optional<double> finish(const WeightedMean& state) {
     return state.count > 0 ? std::optional(state.total / state.weights) : std::nullopt;
   }
 };
 
+/// It multiplies for as long as the product stays a normal, positive number, so few values need a logarithm.
 struct GeometricMean {
-  double logarithms = 0;
-  double count = 0;
+  double product = 1;
+  double logarithms = 0;  // Of the values that are not in the product.
+  uint64_t count = 0;
 
-  void add(double x) { merge({std::log(x), 1}); }
-  void merge(const GeometricMean& later) { *this = {logarithms + later.logarithms, count + later.count}; }
+  void add(double x) {
+    multiply(x);
+    ++count;
+  }
+  void multiply(double x) {
+    using Limits = std::numeric_limits<double>;
+    const double next = product * x;
+    if (next >= Limits::min() && next <= Limits::max()) [[likely]] {
+      product = next;
+    } else {
+      logarithms += std::log(std::exchange(product, 1)) + std::log(x);
+    }
+  }
+  void merge(const GeometricMean& later) {
+    multiply(later.product);
+    logarithms += later.logarithms;
+    count += later.count;
+  }
   static std::optional<double> finish(const GeometricMean& state) {
-    return state.count > 0 ? std::optional(std::exp(state.logarithms / state.count)) : std::nullopt;
+    if (state.count == 0) return std::nullopt;
+    return std::exp((state.logarithms + std::log(state.product)) / static_cast<double>(state.count));
   }
 };
 

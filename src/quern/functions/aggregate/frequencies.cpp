@@ -1,5 +1,6 @@
 // Aggregates that follow from how often each value occurs in a group.
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "quern/expr/frequency_statistic.h"
@@ -10,6 +11,7 @@
 #include "quern/expr/state/sorted_ranges.h"
 #include "quern/functions/aggregate/binding.h"
 #include "quern/functions/aggregate/group_lists.h"
+#include "quern/functions/aggregate/pair_cache.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_ops.h"
 
@@ -31,6 +33,7 @@ class Frequencies : public Accumulator, public Holistic {
         pairs_{ValueSlots(TypeId::kUInteger, pool), ValueSlots(value, pool)},
         index_(pool),
         lookup_(pool),
+        cache_(pool),
         counts_(pool),
         by_group_(entry_type_, false, pool) {
     index_.reset(0);
@@ -43,6 +46,7 @@ class Frequencies : public Accumulator, public Holistic {
   void clear() override {
     for (ValueSlots& slots : pairs_) slots.clear();
     index_.reset(0);
+    cache_.clear();
     counts_.clear();
     by_group_.clear();
     num_groups_ = num_offered_ = 0;
@@ -127,13 +131,17 @@ class Frequencies : public Accumulator, public Holistic {
 
  private:
   Rows find_pairs(Rows ids, const VectorPtr& values) {
+    num_offered_ += ids.size();
+    is_collected_ = false;
+    return cache_.find(ids, num_groups_, values, std::bind_front(&Frequencies::search_pairs, this));
+  }
+
+  Rows search_pairs(Rows ids, const VectorPtr& values) {
     const MutableVectorPtr groups = Vector::flat(TypeId::kUInteger, ids.size(), pool_);
     std::copy(ids.begin(), ids.end(), groups->mutable_values<uint32_t>());
     const VectorPtr keys[] = {groups, values};
     index_.find_or_add(keys, pairs_, lookup_);
     counts_.resize(pairs_[0].size(), 0);
-    num_offered_ += ids.size();
-    is_collected_ = false;
     return lookup_.ids;
   }
 
@@ -144,6 +152,7 @@ class Frequencies : public Accumulator, public Holistic {
   std::array<ValueSlots, 2> pairs_;
   HashedIndex index_;
   GroupLookup lookup_;
+  PairCache cache_;
   PoolArray<uint64_t> counts_;
   Collector by_group_;
   bool is_collected_ = false;

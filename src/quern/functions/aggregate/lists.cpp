@@ -1,5 +1,6 @@
 // Aggregates that put a group's values together: as a list, as text, or as the few greatest or least.
 #include "quern/base/text.h"
+#include "quern/expr/bitmap_kernels.h"
 #include "quern/expr/state/collector.h"
 #include "quern/expr/state/columns.h"
 #include "quern/expr/state/holistic.h"
@@ -136,20 +137,24 @@ class JoinedText final : public Collector, public Holistic {
 };
 
 /// Collects the arguments before the count, of which the last is the key and the first the result. It drops the rows
-/// that are out of the running whenever they have piled up.
+/// that are out of the running whenever they have piled up, and from then on turns most of them away.
 class TopValues final : public Collector {
  public:
   TopValues(const Type& row_type, bool is_max, size_t limit, MemoryPool& pool)
-      : Collector(row_type, false, pool), row_type_(row_type), is_max_(is_max), limit_(limit) {}
+      : Collector(row_type, false, pool),
+        row_type_(row_type),
+        direction_{.descending = is_max},
+        limit_(limit),
+        cutoffs_(pool) {}
 
+  void clear() override {
+    Collector::clear();
+    cutoffs_.clear();
+  }
   void update(const RowGroups& groups, Columns args) override {
     const Columns row = args.first(args.size() - 1);
-    without_nulls(row.front(), groups, row, pool(), [this](const RowGroups& with_value, Columns values) {
-      without_nulls(values.back(), with_value, values, pool(), [this](const RowGroups& kept, Columns fields) {
-        const VectorPtr tuples = make_tuples(row_type_, fields, pool());
-        Collector::update(kept, {&tuples, 1});
-      });
-    });
+    with_rows(contenders(groups, row.last(1)).as<uint64_t>(), groups, row, pool(),
+              [this](const RowGroups& kept, Columns fields) { collect(kept, fields); });
     prune();
   }
   void merge(const RowGroups& groups, Columns states) override {
@@ -168,16 +173,47 @@ class TopValues final : public Collector {
  private:
   VectorPtr top(size_t begin, size_t count) {
     const VectorPtr rows = lists(begin, count);
-    return top_of_lists(*rows, rows->children()[0]->children().back(), {.descending = is_max_}, limit_, pool());
+    return top_of_lists(*rows, rows->children()[0]->children().back(), direction_, limit_, pool());
+  }
+
+  /// A bitmap of the rows that are not past the cutoff of their group. Empty while there are no cutoffs.
+  Buffer contenders(const RowGroups& groups, Columns key) {
+    if (cutoffs_.empty()) return {};
+    cutoffs_.resize(num_groups(), INT64_MAX);
+    const RowOrder order(key, {&direction_, 1}, pool());
+    PoolArray<int64_t> cutoffs(pool(), groups.size());
+    if (groups.run_ends.size() == 1) {
+      std::ranges::fill(cutoffs, cutoffs_[groups.ids[0]]);
+    } else {
+      groups.for_each_row(cutoffs_, [of_row = cutoffs.data()](int64_t cutoff, size_t row) { of_row[row] = cutoff; });
+    }
+    PoolArray<uint64_t> passed(pool(), bits::num_words(groups.size()));
+    test_less(Storage::kInt64, cutoffs.data(), order.hints().data(), groups.size(), passed.data());
+    for (uint64_t& word : passed) word = ~word;
+    return passed.release();
+  }
+
+  void collect(const RowGroups& groups, Columns row) {
+    without_nulls(row, groups, row, pool(), [this](const RowGroups& kept, Columns fields) {
+      const VectorPtr tuples = make_tuples(row_type_, fields, pool());
+      Collector::update(kept, {&tuples, 1});
+    });
   }
 
   void prune() {
-    if (has_piled_up()) replace_lists(top(0, num_groups()));
+    if (!has_piled_up()) return;
+    const VectorPtr kept = top(0, num_groups());
+    replace_lists(kept);
+    const RowOrder order({&kept->children()[0]->children().back(), 1}, {&direction_, 1}, pool());
+    cutoffs_.clear();
+    for (const ListEntry entry : entries_of(*kept))
+      cutoffs_.push_back(entry.size < limit_ ? INT64_MAX : order.hint(entry.offset + entry.size - 1));
   }
 
   Type row_type_;
-  bool is_max_;
+  Direction direction_;
   size_t limit_;
+  PoolArray<int64_t> cutoffs_;  // For each group, the RowOrder::hint of the last row that was kept, if it was full.
 };
 
 Bound bind_list(const CallRequest& request) {

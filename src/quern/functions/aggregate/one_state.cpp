@@ -5,16 +5,7 @@ namespace quern::aggregates {
 void PlainStates::update(const RowGroups& groups, Columns args) {
   std::vector<VectorPtr> flat;
   for (const VectorPtr& arg : args) flat.push_back(flatten(arg, pool_));
-  update_from(0, groups, flat);
-}
-
-void PlainStates::update_from(size_t first_unchecked, const RowGroups& groups, Columns args) {
-  if (first_unchecked == args.size()) return add_rows(groups, args);
-  without_nulls(args[first_unchecked], groups, args, pool_, [&](RowGroups kept, Columns rows) {
-    const auto end = static_cast<uint32_t>(kept.size());
-    if (groups.run_ends.size() == 1) kept.run_ends = {&end, 1};  // One state then stays in registers.
-    update_from(first_unchecked + 1, kept, rows);
-  });
+  without_nulls(flat, groups, flat, pool_, [this](const RowGroups& kept, Columns rows) { add_rows(kept, rows); });
 }
 
 std::vector<VectorPtr> PlainStates::states(size_t begin, size_t count) {

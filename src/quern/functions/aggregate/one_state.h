@@ -6,6 +6,7 @@
 //     void merge(const Product& later);
 //   };
 //
+// It may also have add_run(size, const double* x), which takes a long run of one group's rows at once.
 // A function of the state gives the result, or nullopt for NULL, so one struct can serve several aggregates.
 // States travel as BLOBs of their bytes.
 #pragma once
@@ -36,8 +37,6 @@ class PlainStates : public Accumulator {
   MemoryPool& pool() const { return pool_; }
 
  private:
-  void update_from(size_t first_unchecked, const RowGroups& groups, Columns args);
-
   size_t state_size_;
   MemoryPool& pool_;
 };
@@ -73,6 +72,8 @@ class OneState<State, Result, void (State::*)(Args...)> final : public PlainStat
   }
 
  private:
+  static constexpr size_t kLongRun = 32;
+
   void add_rows(const RowGroups& groups, Columns args) override {
     add_rows(groups, args, std::index_sequence_for<Args...>());
   }
@@ -82,6 +83,9 @@ class OneState<State, Result, void (State::*)(Args...)> final : public PlainStat
     const auto add = [values](State& state, size_t row) { state.add(std::get<kIndex>(values)[row]...); };
     if (groups.run_ends.empty()) return groups.for_each_row(states_, add);
     groups.for_each_run([&](uint32_t group, size_t begin, size_t end) {
+      if constexpr (requires { &State::add_run; }) {
+        if (end - begin >= kLongRun) return states_[group].add_run(end - begin, std::get<kIndex>(values) + begin...);
+      }
       State state = states_[group];  // So that it stays in registers.
       for (size_t row = begin; row < end; ++row) add(state, row);
       states_[group] = state;

@@ -109,9 +109,8 @@ class ArgExtreme final : public BestRow {
 
   void update(const RowGroups& groups, Columns args) override {
     const VectorPtr row[] = {args[1], args[0]};
-    if (keeps_null_) return offer_unless_null(row[0], groups, row);
-    without_nulls(row[1], groups, row, pool(),
-                  [this](const RowGroups& kept, Columns rows) { offer_unless_null(rows[0], kept, rows); });
+    without_nulls(Columns(row).first(keeps_null_ ? 1 : 2), groups, row, pool(),
+                  [this](const RowGroups& kept, Columns rows) { offer(kept, rows); });
   }
   bool allows_many_readers() const override { return true; }
 
@@ -156,6 +155,8 @@ class ByPosition final : public Accumulator {
   void offer(const RowGroups& groups, const VectorPtr& values, const VectorPtr& tested) {
     if (reads_ == Reads::kFirstRow && num_with_row_ == has_row_.size()) return;
     PoolArray<uint32_t> rows = tested ? rows_with_values(tested, pool_) : all_rows(groups.size(), pool_);
+    if (groups.run_ends.size() == 1 && !rows.empty())
+      rows.assign(1, uint32_t{reads_ == Reads::kLastRow ? rows.back() : rows[0]});
     PoolArray<uint32_t> slots(pool_, rows.size());
     uint8_t* has_row = has_row_.data();
     size_t count = 0;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "quern/functions/aggregate/one_state.h"
+#include "quern/functions/aggregate/sum_kernels.h"
 
 namespace quern::aggregates {
 namespace {
@@ -23,6 +24,11 @@ struct Moments {
     if (sums[0] == 0) origin = x;
     double power = 1;
     for (double& sum : sums) sum += std::exchange(power, power * (x - origin));
+  }
+  void add_run(size_t size, const double* x) {
+    if (count() == 0) origin = x[0];
+    sums[0] += static_cast<double>(size);
+    add_power_sums(x, size, origin, kOrder, &sums[1]);
   }
   void merge(const Moments& later) {
     if (later.count() == 0) return;
@@ -61,6 +67,11 @@ struct Pairs {
     x.add(x_value);
     products += (y_value - y.origin) * (x_value - x.origin);
   }
+  void add_run(size_t size, const double* y_values, const double* x_values) {
+    y.add_run(size, y_values);
+    x.add_run(size, x_values);
+    products += sum_of_products(y_values, x_values, size, y.origin, x.origin);
+  }
   void merge(const Pairs& later) {
     if (later.count() == 0) return;
     y.merge(later.y);
@@ -89,6 +100,9 @@ struct PairTotals {
   uint64_t num_pairs = 0;
 
   void add(double y_value, double x_value) { merge({y_value, x_value, 1}); }
+  void add_run(size_t size, const double* y_values, const double* x_values) {
+    merge({sum_of(y_values, size), sum_of(x_values, size), size});
+  }
   void merge(const PairTotals& later) { *this = {y + later.y, x + later.x, num_pairs + later.num_pairs}; }
   double count() const { return static_cast<double>(num_pairs); }
 };

@@ -83,6 +83,49 @@ void sum_double_groups(const double* values, const uint32_t* ids, size_t count, 
   sum_groups(values, ids, count, num_groups, sums);
 }
 
+/// Calls step(deviations) for each vector of rows. deviations(values, origin) loads those, with zero past the end.
+template <typename Step>
+HWY_INLINE void for_each_vector(size_t count, const Step& step) {
+  const hn::ScalableTag<double> d;
+  size_t row = 0;
+  const auto whole = [&](const double* values, double origin)
+                         HWY_ATTR { return hn::Sub(hn::LoadU(d, values + row), hn::Set(d, origin)); };
+  for (; row + hn::Lanes(d) <= count; row += hn::Lanes(d)) step(whole);
+  if (row == count) return;
+  step([&](const double* values, double origin)
+           HWY_ATTR { return hn::IfThenElseZero(hn::FirstN(d, count - row), whole(values, origin)); });
+}
+
+void add_power_sums_kernel(const double* values, size_t count, double origin, size_t num_powers, double* sums) {
+  const hn::ScalableTag<double> d;
+  auto firsts = hn::Zero(d);
+  auto seconds = firsts;
+  auto thirds = firsts;
+  auto fourths = firsts;
+  for_each_vector(count, [&](auto deviations) HWY_ATTR {
+    const auto first = deviations(values, origin);
+    const auto second = hn::Mul(first, first);
+    firsts = hn::Add(firsts, first);
+    seconds = hn::Add(seconds, second);
+    if (num_powers <= 2) return;
+    thirds = hn::Add(thirds, hn::Mul(second, first));
+    fourths = hn::Add(fourths, hn::Mul(second, second));
+  });
+  const auto total = [d](auto lanes) HWY_ATTR { return hn::GetLane(hn::SumOfLanes(d, lanes)); };
+  const double totals[] = {total(firsts), total(seconds), total(thirds), total(fourths)};
+  for (size_t power = 0; power < num_powers; ++power) sums[power] += totals[power];
+}
+
+double sum_of_products_kernel(const double* left, const double* right, size_t count, double left_origin,
+                              double right_origin) {
+  const hn::ScalableTag<double> d;
+  auto sums = hn::Zero(d);
+  for_each_vector(count, [&](auto deviations) HWY_ATTR {
+    sums = hn::Add(sums, hn::Mul(deviations(left, left_origin), deviations(right, right_origin)));
+  });
+  return hn::GetLane(hn::SumOfLanes(d, sums));
+}
+
 }  // namespace quern::aggregates::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -93,6 +136,8 @@ QUERN_SIMD_EXPORT(sum_integers);
 QUERN_SIMD_EXPORT(sum_doubles);
 QUERN_SIMD_EXPORT(sum_integer_groups);
 QUERN_SIMD_EXPORT(sum_double_groups);
+QUERN_SIMD_EXPORT(add_power_sums_kernel);
+QUERN_SIMD_EXPORT(sum_of_products_kernel);
 
 int64_t sum_of(const int64_t* values, size_t count) { return QUERN_SIMD_DISPATCH(sum_integers)(values, count); }
 double sum_of(const double* values, size_t count) { return QUERN_SIMD_DISPATCH(sum_doubles)(values, count); }
@@ -103,6 +148,14 @@ void sum_by_group(const int64_t* values, const uint32_t* ids, size_t count, size
 
 void sum_by_group(const double* values, const uint32_t* ids, size_t count, size_t num_groups, double* sums) {
   QUERN_SIMD_DISPATCH(sum_double_groups)(values, ids, count, num_groups, sums);
+}
+
+void add_power_sums(const double* values, size_t count, double origin, size_t num_powers, double* sums) {
+  QUERN_SIMD_DISPATCH(add_power_sums_kernel)(values, count, origin, num_powers, sums);
+}
+
+double sum_of_products(const double* left, const double* right, size_t count, double left_origin, double right_origin) {
+  return QUERN_SIMD_DISPATCH(sum_of_products_kernel)(left, right, count, left_origin, right_origin);
 }
 
 }  // namespace quern::aggregates

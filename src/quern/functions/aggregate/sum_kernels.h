@@ -13,6 +13,13 @@ int64_t sum_of(const int64_t* values, size_t count);
 /// Pairwise, so its error grows with the logarithm of the count.
 double sum_of(const double* values, size_t count);
 
+// These two read into a Buffer's padding.
+
+/// Adds to sums[k] the sum of (values[row] - origin) to the power of k + 1, for each k below `num_powers`, at most 4.
+void add_power_sums(const double* values, size_t count, double origin, size_t num_powers, double* sums);
+/// The sum of (left[row] - left_origin) * (right[row] - right_origin), added in the same order as those.
+double sum_of_products(const double* left, const double* right, size_t count, double left_origin, double right_origin);
+
 /// Sets sums[group] for all of kMaxLaneGroups. Requires ids[row] < num_groups <= kMaxLaneGroups.
 void sum_by_group(const int64_t* values, const uint32_t* ids, size_t count, size_t num_groups, int64_t* sums);
 void sum_by_group(const double* values, const uint32_t* ids, size_t count, size_t num_groups, double* sums);

@@ -197,14 +197,8 @@ void Counts::count_rows(const RowGroups& groups) {
 }
 
 void Counts::count_values(const RowGroups& groups, const VectorPtr& vector) {
-  if (!load(vector)->may_have_nulls()) return count_rows(groups);
-  const PoolArray<uint32_t> rows = rows_with_values(vector, pool_);
-  if (rows.size() == groups.size()) return count_rows(groups);
-  if (groups.run_ends.size() == 1) {
-    counts_[groups.ids[0]] += static_cast<int64_t>(rows.size());
-    return;
-  }
-  RowSubset(groups, {}, rows, pool_).groups().for_each_row(counts_, [](int64_t& count, size_t) { ++count; });
+  const Buffer validity = validity_of({&vector, 1}, pool_);
+  with_rows(validity.as<uint64_t>(), groups, {}, pool_, [this](const RowGroups& kept, Columns) { count_rows(kept); });
 }
 
 void Counts::count_repeated(const RowGroups& groups, const VectorPtr& vector, Rows repeats) {
