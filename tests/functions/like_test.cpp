@@ -1,6 +1,7 @@
 // LIKE and the substring search against their definitions, on each target.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "quern/base/bits.h"
@@ -40,19 +41,26 @@ bool plain_like(const Characters& text, const Characters& pattern) {
   return reached.back() != 0;
 }
 
-TEST(Like, MatchesTheDefinitionWhereverStringsLie) {
+/// Only of the letters that the tests use.
+Characters in_lower_case(Characters text) {
+  std::ranges::replace(text, std::string_view("A"), std::string_view("a"));
+  return text;
+}
+
+void check_random_patterns(LikeOptions options) {
   const MemoryPoolPtr pool = MemoryPool::make_root();
-  const std::string_view zero("\0", 1);
+  const std::string_view zero("\0", 1);  // It differs from a space as A does from a.
+  const std::string_view rare = options.is_for_ascii ? "c" : "é";
   std::mt19937 random(1);
   test::for_each_simd_target([&] {
-    for (int round = 0; round < 150; ++round) {
+    for (int round = 0; round < 300; ++round) {
       // Gaps hold letters too, so that a search past the end of a string finds matches that it must not count.
       std::vector<Characters> texts(1 + random() % 80);
       PoolArray<char> page(*pool);
       page.reserve(texts.size() * 400);
       PoolArray<StringRef> strings(*pool);
       for (Characters& text : texts) {
-        text = random_characters(random, {"a", "a", "b", "c", "é", zero}, random() % 4 == 0 ? 90 : 16);
+        text = random_characters(random, {"a", "a", "A", "b", " ", rare, zero}, random() % 4 == 0 ? 90 : 16);
         const std::string bytes = joined(text);
         const char* start = page.end();
         page.append(bytes);
@@ -63,18 +71,26 @@ TEST(Like, MatchesTheDefinitionWhereverStringsLie) {
         std::reverse(texts.begin(), texts.end());
         std::reverse(strings.begin(), strings.end());
       }
-      Characters pattern = random_characters(random, {"a", "a", "b", "é", zero, "%", "%", "_"}, 6);
+      Characters pattern = round % 5 == 0
+                               ? random_characters(random, {"a", "_", "_", "_", "_"}, 20)
+                               : random_characters(random, {"a", "a", "b", " ", "é", zero, "%", "%", "_"}, 6);
       if (round % 2 == 0) pattern.insert(pattern.begin(), "%");
       if (round % 3 != 0) pattern.emplace_back("%");
       uint64_t passed[2];
-      LikePattern(joined(pattern), "").test(strings.data(), strings.size(), passed);
+      LikePattern(joined(pattern), "", options).test(strings.data(), strings.size(), passed);
       for (size_t i = 0; i < texts.size(); ++i) {
-        ASSERT_EQ(matches_like_once(strings[i].view(), joined(pattern)), bits::test(passed, i)) << joined(pattern);
-        ASSERT_EQ(bits::test(passed, i), plain_like(texts[i], pattern))
-            << joined(texts[i]) << " LIKE " << joined(pattern);
+        const Characters text = options.ignores_case ? in_lower_case(texts[i]) : texts[i];
+        ASSERT_EQ(matches_like_once(joined(text), joined(pattern)), bits::test(passed, i)) << joined(pattern);
+        ASSERT_EQ(bits::test(passed, i), plain_like(text, pattern)) << joined(texts[i]) << " LIKE " << joined(pattern);
       }
     }
   });
+}
+
+TEST(Like, MatchesTheDefinitionWhereverStringsLie) {
+  for (const bool ignores_case : {false, true}) {
+    for (const bool is_for_ascii : {false, true}) check_random_patterns({ignores_case, is_for_ascii});
+  }
 }
 
 }  // namespace

@@ -16,6 +16,9 @@ FROM (SELECT i, ['/é', 'é' || chr(13) || chr(10), 'e' || chr(769), '\\'][i % 4
       FROM range(3000) r(i));
 """
 DECIMAL = "(short::DECIMAL(18, 0) * 0.001)"
+# Letters of each size, some of which change it with their case.
+MIXED = "translate(repeat(text, i % 5), 'abcde12', ['äЖ荒😀Ⓐⓑq', 'ıİⱥ𐐀ẞȺq', 'Éж野Q𐐨qq'][i % 3 + 1])"
+NUMBER = "(['', ' ', '0', '', ''][i % 5 + 1] || w // (i % 7 + 1) || ['', '.', '.5', '.0625', 'e1', ''][i % 6 + 1])"
 DOCUMENT = (
     """json_object('a', repeat(text, i % 3) || '"}', 'b', json_object(coalesce(text, '') || ':', [w], """
     """'c', [json_object('z', text)], 'd', text), 'z', i)"""
@@ -48,6 +51,17 @@ EXPRESSIONS = [
     ),
     "[text GLOB '*[0-4]?[!a-c]*', text GLOB '[]a]*[7]', text LIKE '%1', text < md5(w::VARCHAR), text > text[:6]]",
     "[text ILIKE 'A%', substr(text, 33) ILIKE '/É%', regexp_matches(text, 'ab|(?:1|é)2|f?0[0-3]')]",
+    "[text ILIKE '%A_1%', text ILIKE '__F%', text ILIKE '%_e__', hex(text) ILIKE '%a9%', hex(text) LIKE '%_3_6%']",
+    f"[{MIXED} GLOB '*[ä-Ж]?*[0-9]', {MIXED} GLOB '[!荒]*[😀5]*', text GLOB '*[0-4]*' || repeat('*', 70) || '[a-c]']",
+    f"[upper({MIXED}), lower({MIXED}), reverse({MIXED}), substring({MIXED}, i % 70 + 1, i % 19)]",
+    f"[length_grapheme({MIXED})::VARCHAR, left_grapheme({MIXED}, i % 90), split_part({MIXED}, '3', i % 4)]",
+    f"url_encode({MIXED}) || regexp_escape({MIXED} || chr(i::INTEGER % 127 + 1)) || encode({MIXED})::VARCHAR",
+    *(f"TRY_CAST({NUMBER} AS {to})" for to in ("BIGINT", "SMALLINT", "UINTEGER", "DOUBLE", "DECIMAL(12, 2)")),
+    "(CASE WHEN w IS NOT NULL THEN ['low', 'a longer label'][i % 2 + 1] END)::ENUM('low', 'a longer label')",
+    *(
+        f"try_strptime(strftime(spread, '{names} %d %Y %I%p'), '{read} %d %Y %I%p')"
+        for names, read in (("%b %a", "%b %a"), ("%B %A", "%B %A"), ("%bx %a", "%b %a"), ("%a %b", "%b %a"))
+    ),
     "[nullif(w % 10, 0), CASE WHEN w // 3 > i THEN w // 3 ELSE i END]",
     "try_strptime(replace(strftime(spread, '%Y%d/%m %H:%M:%S'), '3', (i % 10)::VARCHAR), '%Y%d/%m %H:%M:%S')",
     "to_base(abs(w), i::INTEGER % 35 + 2)",

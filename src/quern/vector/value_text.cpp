@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "quern/base/ascii.h"
+#include "quern/base/byte_spellings.h"
 #include "quern/base/hex_digits.h"
 #include "quern/base/text.h"
 #include "quern/vector/calendar.h"
@@ -214,16 +215,11 @@ void append_blob(std::string_view bytes, std::string& out) {
   uint8_t has_escapes = 0;
   for (const char c : bytes) has_escapes |= is_escaped(c) ? 1 : 0;
   if (has_escapes == 0) return static_cast<void>(out += bytes);
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  static const ByteSpellings kSpellings(
+      [&](char c) { return is_escaped(c) ? fmt::format("\\x{:02X}", static_cast<uint8_t>(c)) : std::string(1, c); });
   const size_t start = out.size();
-  out.resize(start + 4 * bytes.size());
-  char* to = out.data() + start;
-  for (const char c : bytes) {
-    const char escape[] = {is_escaped(c) ? '\\' : c, 'x', kDigits[c >> 4 & 15], kDigits[c & 15]};
-    std::memcpy(to, escape, sizeof escape);
-    to += is_escaped(c) ? sizeof escape : 1;
-  }
-  out.resize(to - out.data());
+  out.resize(start + kSpellings.room_for(bytes));
+  out.resize(kSpellings.write(bytes, out.data() + start) - out.data());
 }
 
 void append_quoted(std::string_view text, std::string& out) {
@@ -410,12 +406,17 @@ char* write_interval(const Interval& value, char* out) {
 }
 
 char* write_uuid(uint128_t value, char* out) {
-  char digits[32];
-  for (int i = 0; i < 4; ++i)
-    store_unaligned(digits + 8 * i, hex_digits(static_cast<uint32_t>(value >> (96 - 32 * i)), 'a'));
-  out = write({digits, 8}, out);
-  for (int group = 0; group < 3; ++group) out = write({digits + 8 + 4 * group, 4}, write("-", out));
-  return write({digits + 20, 12}, write("-", out));
+  static constexpr auto kPairs = [] {
+    std::array<uint16_t, 256> pairs{};
+    for (uint32_t byte = 0; byte < pairs.size(); ++byte) pairs[byte] = hex_digits(byte, 'a') >> 48;
+    return pairs;
+  }();
+#pragma GCC unroll 16
+  for (size_t i = 0; i < sizeof value; ++i, out += 2) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) *out++ = '-';
+    store_unaligned(out, kPairs[static_cast<uint8_t>(value >> (120 - 8 * i))]);
+  }
+  return out;
 }
 
 int64_t ticks_per_second(TypeId timestamp) {

@@ -291,7 +291,11 @@ VectorPtr scatter(const Type& type, size_t size, std::span<const ScatteredPart> 
     if (part.rows.empty()) continue;
     const DecodedVector decoded(part.values, pool);
     scatter_values(decoded, part.rows, *result);
-    if (has_gaps || decoded.may_have_nulls()) {
+    if (!has_gaps && decoded.may_have_nulls() && decoded.is_identity()) {
+      uint64_t* validity = result->mutable_validity(pool);
+      bits::for_each<false>(decoded.base().validity(), part.rows.size(),
+                            [&](size_t i) { bits::clear(validity, part.rows[i]); });
+    } else if (has_gaps || decoded.may_have_nulls()) {
       uint64_t* validity = result->mutable_validity(pool);
       for (size_t i = 0; i < part.rows.size(); ++i) bits::assign(validity, part.rows[i], !decoded.is_null(i));
     }

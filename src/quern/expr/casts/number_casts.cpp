@@ -69,7 +69,7 @@ Type lane_type(const Type& to) { return to.storage() == Storage::kInt64 ? to : T
 VectorPtr cast_exact_unchecked(const VectorPtr& vector, const Type& to, MemoryPool& pool) {
   const int shift = to.scale() - vector->type().scale();
   if (std::abs(shift) > kMaxInt64Digits) return nullptr;
-  const std::optional<Bounds> bounds = measure_bounds(vector);
+  const std::optional<Bounds> bounds = vector->type() == TypeId::kBoolean ? Bounds{0, 1} : measure_bounds(vector);
   if (!bounds) return nullptr;
   const ExactRange range{*rescale(bounds->min, shift), *rescale(bounds->max, shift)};
   if (!kInt64Range.contains(range) || !exact_range(to).contains(range)) return nullptr;

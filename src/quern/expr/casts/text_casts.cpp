@@ -1,11 +1,16 @@
 // Casts to VARCHAR, and from it to types that are not nested.
+#include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <numeric>
+#include <span>
 
 #include "quern/expr/abbreviate.h"
 #include "quern/expr/casts/cast_rows.h"
 #include "quern/expr/casts/text_column.h"
 #include "quern/expr/casts/text_cursor.h"
 #include "quern/expr/parse_text.h"
+#include "quern/expr/plain_values.h"
 #include "quern/expr/string_writer.h"
 #include "quern/vector/calendar.h"
 #include "quern/vector/logical_type.h"
@@ -15,15 +20,41 @@
 namespace quern::casts {
 namespace {
 
-/// write(value, out) returns the end of what it wrote.
+/// Makes a string of each text, with a copy in `writer` unless all are short.
+void keep_texts(const char (*texts)[kMaxFixedTextSize], std::span<const size_t> sizes, StringWriter& writer,
+                StringRef* __restrict out) {
+  if (std::ranges::max(sizes) <= StringRef::kInlineSize) {
+    for (size_t i = 0; i < sizes.size(); ++i) out[i] = StringRef::from_padded(texts[i], sizes[i]);
+    return;
+  }
+  constexpr size_t kUsualSize = 48;
+  char* to = writer.extend(std::reduce(sizes.begin(), sizes.end()));
+  for (size_t i = 0; i < sizes.size(); to += sizes[i++]) {
+    sizes[i] <= kUsualSize ? std::memcpy(to, texts[i], kUsualSize) : std::memcpy(to, texts[i], sizes[i]);
+    out[i] = StringRef::from_padded(to, sizes[i]);
+  }
+  writer.finish();
+}
+
+/// write(value, out) returns the end of what it wrote. The texts of several rows are written before any is read, since
+/// a load that spans several fresh stores has to wait for them.
 template <typename T, typename Write>
 VectorPtr write_rows(const Vector& flat, const CastContext& context, Write write) {
+  constexpr size_t kStep = 64;
+  const size_t size = flat.size();
+  const MutableVectorPtr result = Vector::flat(TypeId::kVarchar, size, context.pool);
   StringWriter writer(context.pool);
-  const MutableVectorPtr result = cast_rows<T, StringRef>(flat, TypeId::kVarchar, context, [&](const T& value) {
-    writer.commit(write(value, writer.reserve(kMaxFixedTextSize)));
-    const std::string_view text = writer.finish();
-    return std::optional(StringRef::from_padded(text.data(), text.size()));
-  });
+  char texts[kStep][kMaxFixedTextSize];
+  size_t sizes[kStep];
+  for (size_t base = 0; base < size; base += kStep) {
+    const size_t count = std::min(kStep, size - base);
+    const uint64_t valid = flat.validity() != nullptr ? flat.validity()[base / kStep] : ~uint64_t{0};
+    const T* values = flat.values<T>() + base;
+    std::fill_n(sizes, kStep, 0);
+    bits::for_each(&valid, count, [&](size_t i) { sizes[i] = write(values[i], texts[i]) - texts[i]; });
+    keep_texts(texts, {sizes, count}, writer, result->mutable_values<StringRef>() + base);
+  }
+  result->set_validity(flat.validity_buffer());
   result->keep_alive(writer.buffers());
   result->set_ascii(true);
   return result;
@@ -37,6 +68,16 @@ VectorPtr write_any_rows(const Vector& flat, const CastContext& context) {
     append_text(flat, row, text, offset_at);
     return writer.copy(text);
   });
+}
+
+VectorPtr look_up_labels(const Vector& enums, MemoryPool& pool) {
+  TextColumn texts(pool);
+  for (const std::string& label : enums.type().labels()) texts.append(label);
+  PoolArray<uint32_t> places(pool);
+  places.append({enums.values<uint32_t>(), enums.size()});
+  if (enums.validity() != nullptr)
+    bits::for_each<false>(enums.validity(), enums.size(), [&](size_t row) { places[row] = kNoRow; });
+  return take_or_null(texts.finish(TypeId::kVarchar), places, pool);
 }
 
 /// ASCII stands for itself, and \xAB for any byte.
@@ -66,16 +107,41 @@ MutableVectorPtr parse_rows(const Vector& flat, const Type& to, const CastContex
   return cast_rows<StringRef, To>(flat, to, context, [&](const StringRef& text) { return parse(text.view()); });
 }
 
+/// read_plain(text, To&) is the quick way for the usual form, and parse(text) takes any.
+template <typename To, typename ReadPlain, typename Parse>
+VectorPtr parse_rows(const Vector& flat, const Type& to, const CastContext& context, ReadPlain read_plain,
+                     Parse parse) {
+  return parse_rows<To>(flat, to, context, [&](std::string_view text) -> std::optional<To> {
+    To value{};
+    if (read_plain(text, value)) [[likely]]
+      return value;
+    return parse(text);
+  });
+}
+
 VectorPtr parse_numbers(const Vector& flat, const Type& to, const CastContext& context) {
   if (to == TypeId::kFloat) return parse_rows<float>(flat, to, context, parse_floating<float>);
-  if (to == TypeId::kDouble) return parse_rows<double>(flat, to, context, parse_floating<double>);
-  if (to == TypeId::kDecimal) {
-    const auto parse = [&](std::string_view text) { return parse_decimal(text, to.precision(), to.scale()); };
-    if (to.storage() == Storage::kInt64) return parse_rows<int64_t>(flat, to, context, parse);
-    return parse_rows<int128_t>(flat, to, context, parse);
+  if (to == TypeId::kDouble) {
+    const auto read_plain = [](std::string_view text, double& value) { return plain::read_double<'.'>(text, value); };
+    return parse_rows<double>(flat, to, context, read_plain, parse_floating<double>);
   }
-  return visit_integer_storage(to.storage(),
-                               [&]<typename T>() { return parse_rows<T>(flat, to, context, parse_integer<T>); });
+  if (to == TypeId::kDecimal) {
+    const int precision = to.precision();
+    const int scale = to.scale();
+    const auto parse = [=](std::string_view text) { return parse_decimal(text, precision, scale); };
+    if (to.storage() != Storage::kInt64) return parse_rows<int128_t>(flat, to, context, parse);
+    const auto read_plain = [=](std::string_view text, int64_t& value) {
+      return plain::read_decimal(text, precision, scale, value);
+    };
+    return parse_rows<int64_t>(flat, to, context, read_plain, parse);
+  }
+  return visit_integer_storage(to.storage(), [&]<typename T>() {
+    const auto read_plain = [](std::string_view text, T& value) {
+      int64_t whole = 0;
+      return plain::read_integer(text, whole) && !__builtin_add_overflow(whole, 0, &value);
+    };
+    return parse_rows<T>(flat, to, context, read_plain, parse_integer<T>);
+  });
 }
 
 /// Whether the text is a number that a cast to an integer would round.
@@ -144,11 +210,7 @@ VectorPtr cast_to_text(const Vector& flat, const CastContext& context) {
       return write_rows<float>(flat, context, write_float);
     case TypeId::kEnum: {
       const std::span<const std::string> labels = from.labels();
-      if (!flat.may_have_nulls() && 8 * labels.size() <= flat.size()) {
-        TextColumn texts(context.pool);
-        for (const std::string& label : labels) texts.append(label);
-        return take(texts.finish(TypeId::kVarchar), {flat.values<uint32_t>(), flat.size()}, context.pool);
-      }
+      if (8 * labels.size() <= flat.size()) return look_up_labels(flat, context.pool);
       return write_strings(flat, TypeId::kVarchar, context.pool, [&](size_t row, StringWriter& writer) {
         const std::string_view label = labels[flat.values<uint32_t>()[row]];
         return label.size() <= StringRef::kInlineSize ? label : writer.copy(label);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
+#include <cstring>
 
 #include "quern/base/ascii.h"
 #include "quern/base/error.h"
@@ -45,14 +45,18 @@ std::string_view expansion_of(char specifier) {
   }
 }
 
+constexpr auto kDigitPairs = [] {
+  std::array<char, 2 * 100> pairs{};
+  for (int i = 0; i < 100; ++i) {
+    pairs[2 * i] = static_cast<char>('0' + i / 10);
+    pairs[2 * i + 1] = static_cast<char>('0' + i % 10);
+  }
+  return pairs;
+}();
+
 template <int kDigits>
 char* write_digits(uint32_t value, char* out) {
-  static constexpr auto kPairs = [] {
-    std::array<std::array<char, 2>, 100> pairs{};
-    for (int i = 0; i < 100; ++i) pairs[i] = {static_cast<char>('0' + i / 10), static_cast<char>('0' + i % 10)};
-    return pairs;
-  }();
-  for (int i = kDigits - 2; i >= 0; i -= 2, value /= 100) std::memcpy(out + i, kPairs[value % 100].data(), 2);
+  for (int i = kDigits - 2; i >= 0; i -= 2, value /= 100) std::memcpy(out + i, &kDigitPairs[value % 100 * 2], 2);
   if (kDigits % 2 != 0) *out = static_cast<char>('0' + value % 10);
   return out + kDigits;
 }
@@ -78,8 +82,11 @@ char* write_offset(int32_t seconds, char* out) {
 
 char* write_text(std::string_view text, char* out) { return std::copy(text.begin(), text.end(), out); }
 
+/// Requires a value below 100. It has no branch, since one on the value cannot be predicted.
 char* write_pair(uint32_t value, bool is_padded, char* out) {
-  return is_padded || value > 9 ? write_digits<2>(value, out) : write_digits<1>(value, out);
+  const uint32_t skipped = static_cast<uint32_t>(!is_padded) & static_cast<uint32_t>(value < 10);
+  std::memcpy(out, &kDigitPairs[2 * value + skipped], 2);
+  return out + 2 - skipped;
 }
 
 char* write_short_name(std::string_view name, char* out) {
@@ -276,16 +283,25 @@ class FieldReader {
   }
 
   /// In full, or its first three letters.
-  int32_t name(std::span<const std::string_view> names) {
-    for (size_t i = 0; i < names.size(); ++i) {
-      for (const std::string_view spelling : {names[i], names[i].substr(0, 3)}) {
-        if (!equals_ignoring_case(text_.substr(0, spelling.size()), spelling)) continue;
-        text_.remove_prefix(spelling.size());
-        return static_cast<int32_t>(i);
-      }
-    }
-    require(false);
-    return 0;
+  template <size_t kCount>
+  int32_t name(const std::string_view (&names)[kCount]) {
+    const size_t size = std::min<size_t>(names[0].size(), 3);
+    const auto key_of = [size](std::string_view text) {
+      uint32_t key = 0;
+      for (size_t i = 0; i < size; ++i) key = key << 8 | static_cast<uint8_t>(text[i]) | ('a' - 'A');
+      return key;
+    };
+    const uint32_t key = text_.size() >= size ? key_of(text_) : 0;
+    size_t number = 0;  // From 1. A sum needs no branch on which name it is.
+#pragma GCC unroll 12
+    for (size_t i = 0; i < kCount; ++i) number += static_cast<size_t>(key == key_of(names[i])) * (i + 1);
+    require(number > 0);
+    if (number == 0) return 0;
+    const std::string_view full = names[number - 1];
+    const bool is_full =
+        text_.size() > size && is_letter(text_[size]) && equals_ignoring_case(text_.substr(0, full.size()), full);
+    text_.remove_prefix(is_full ? full.size() : size);
+    return static_cast<int32_t>(number - 1);
   }
 
   int32_t offset() {

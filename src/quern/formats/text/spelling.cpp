@@ -8,7 +8,7 @@
 
 #include "quern/base/ascii.h"
 #include "quern/base/text.h"
-#include "quern/formats/text/plain_values.h"
+#include "quern/expr/plain_values.h"
 #include "quern/formats/text/short_numbers.h"
 #include "quern/formats/text/spelled_time.h"
 #include "quern/vector/calendar.h"

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 #include "quern/base/utf8.h"
+#include "quern/expr/bitmap_kernels.h"
 #include "quern/expr/value_filters.h"
-#include "quern/functions/operators/substring_search.h"
 
 namespace quern {
 
@@ -31,7 +32,7 @@ bool matches_like_once(std::string_view text, std::string_view pattern) {
   return pattern.find_first_not_of('%') == std::string_view::npos;
 }
 
-LikePattern::LikePattern(std::string_view pattern, std::string_view escape) {
+LikePattern::LikePattern(std::string_view pattern, std::string_view escape, LikeOptions options) {
   if (!escape.empty() && character_size(escape.front()) != escape.size()) {
     fail(ErrorCode::kInvalidInput, "The escape of LIKE must be empty or one character, not {}", quote(escape, '\''));
   }
@@ -41,14 +42,17 @@ LikePattern::LikePattern(std::string_view pattern, std::string_view escape) {
     if (rest.empty())
       fail(ErrorCode::kInvalidInput, "The LIKE pattern {} must not end with its escape character",
            quote(pattern, '\''));
-    std::vector<Piece>& pieces = segments_.back().pieces;
+    const bool follows_percent = segments_.size() > 1 && segments_.back().is_empty();
     if (!is_escaped && rest.front() == '%') {
-      if (segments_.size() == 1 || !segments_.back().is_empty()) segments_.emplace_back();
+      if (!follows_percent) segments_.emplace_back();
     } else if (!is_escaped && rest.front() == '_') {
-      ++pieces.back().num_wildcards;
+      // %_ is the same as _%, which leaves a text to search for at the start of the segment.
+      Piece& piece = segments_.rbegin()[follows_percent ? 1 : 0].pieces.back();
+      options.is_for_ascii ? piece.text.append(0, Needle::kAllBits) : static_cast<void>(++piece.num_wildcards);
     } else {
+      std::vector<Piece>& pieces = segments_.back().pieces;
       if (pieces.back().num_wildcards > 0) pieces.emplace_back();
-      pieces.back().text += rest.front();
+      pieces.back().text.append(rest.front(), options.ignores_case && is_lower(rest.front()) ? Needle::kCaseBit : 0);
     }
   }
 }
@@ -56,24 +60,27 @@ LikePattern::LikePattern(std::string_view pattern, std::string_view escape) {
 LikePattern LikePattern::around(std::string_view text, bool any_before, bool any_after) {
   LikePattern pattern;
   if (any_before) pattern.segments_.emplace_back();
-  pattern.segments_.back().pieces.front().text = text;
+  pattern.segments_.back().pieces.front().text = Needle(text);
   if (any_after) pattern.segments_.emplace_back();
   return pattern;
 }
 
 std::optional<std::string> LikePattern::as_exact_text() const {
   if (segments_.size() != 1 || !segments_.front().is_plain()) return std::nullopt;
-  return segments_.front().pieces.front().text;
+  return segments_.front().pieces.front().text.text();
+}
+
+bool LikePattern::is_prefix() const {
+  return segments_.size() == 2 && segments_.front().is_plain() && segments_.back().is_empty();
 }
 
 std::optional<std::string> LikePattern::as_prefix() const {
-  if (segments_.size() != 2 || !segments_.front().is_plain() || !segments_.back().is_empty()) return std::nullopt;
-  return segments_.front().pieces.front().text;
+  return is_prefix() ? std::optional(segments_.front().pieces.front().text.text()) : std::nullopt;
 }
 
 std::optional<std::string_view> LikePattern::Segment::skip_at_start(std::string_view text) const {
   for (const Piece& piece : pieces) {
-    if (!text.starts_with(piece.text)) return std::nullopt;
+    if (!piece.text.starts(text)) return std::nullopt;
     text.remove_prefix(piece.text.size());
     for (size_t i = 0; i < piece.num_wildcards; ++i) {
       if (text.empty()) return std::nullopt;
@@ -84,12 +91,11 @@ std::optional<std::string_view> LikePattern::Segment::skip_at_start(std::string_
 }
 
 std::optional<std::string_view> LikePattern::Segment::skip_first(std::string_view text) const {
-  const std::string& lead = pieces.front().text;
-  for (size_t place = 0; (place = find_substring(text, lead)) != std::string_view::npos;) {
+  const Needle& lead = pieces.front().text;
+  for (size_t place = 0; (place = lead.find_in(text)) != std::string_view::npos;) {
     text.remove_prefix(place);
     if (is_plain()) return text.substr(lead.size());
     if (const std::optional<std::string_view> rest = skip_at_start(text)) return rest;
-    if (text.empty()) break;
     text.remove_prefix(character_size(text.front()));
   }
   return std::nullopt;
@@ -101,7 +107,7 @@ std::optional<std::string_view> LikePattern::Segment::drop_at_end(std::string_vi
       if (text.empty()) return std::nullopt;
       if (!is_continuation(text.back())) --left;
     }
-    if (!text.ends_with(piece->text)) return std::nullopt;
+    if (!piece->text.ends(text)) return std::nullopt;
     text.remove_suffix(piece->text.size());
   }
   return text;
@@ -116,30 +122,34 @@ bool LikePattern::matches(std::string_view text) const {
 }
 
 void LikePattern::test(const StringRef* strings, size_t size, uint64_t* passed) const {
-  // Passes without branches leave few candidates: by the start of the pattern, its last byte, and by each text inside
-  // it.
-  const std::string& start = segments_.front().pieces.front().text;
-  test_string_heads(strings, size, start, passed);
-  if (start.size() <= kHeadBytes && !start.ends_with('\0') && as_prefix()) return;
+  // Passes without branches leave few candidates: by the pattern's start, its last byte, and each text inside it.
+  const Needle& start = segments_.front().pieces.front().text;
+  const Needle::Word head = start.first_word();
+  test_string_words(strings, size, {.head = (head.wanted ^ head.open) << 32, .head_mask = ~head.open << 32}, passed);
+  // A string that is too short has zeros for the bytes that it lacks.
+  const auto fits_zero = [](Needle::Byte byte) { return byte.wanted == byte.open; };
+  if (is_prefix() && start.size() <= kHeadBytes && (start.empty() || !fits_zero(start.at(start.size() - 1)))) return;
   if (const Piece& end = segments_.back().pieces.back(); end.num_wildcards == 0 && !end.text.empty()) {
+    const Needle::Byte last = end.text.at(end.text.size() - 1);
     for (size_t row = 0; row < size; row += 64) {
       uint64_t kept = 0;
-      bits::for_each(passed + row / 64, std::min<size_t>(64, size - row), [&, last = end.text.back()](size_t bit) {
+      bits::for_each(passed + row / 64, std::min<size_t>(64, size - row), [&](size_t bit) {
         const StringRef& text = strings[row + bit];
-        kept |= uint64_t{text.data()[std::max<size_t>(text.size(), 1) - 1] == last} << bit;
+        const auto byte = static_cast<uint8_t>(text.data()[std::max<size_t>(text.size(), 1) - 1]);
+        kept |= uint64_t{(byte | last.open) == last.wanted} << bit;
       });
       passed[row / 64] = kept;
     }
   }
   for (size_t i = 1; i + 1 < segments_.size(); ++i) {
-    for (const Piece& piece : segments_[i].pieces) sift_by_substring(strings, size, piece.text, passed);
+    for (const Piece& piece : segments_[i].pieces) piece.text.sift(strings, size, passed);
   }
   const bool is_one_part =
       segments_.size() == 3 && segments_[0].is_empty() && segments_[1].is_plain() && segments_[2].is_empty();
   bits::for_each(passed, size, [&](size_t row) {
     const std::string_view text = strings[row].view();
     const bool fits =
-        is_one_part ? find_substring(text, segments_[1].pieces.front().text) != std::string_view::npos : matches(text);
+        is_one_part ? segments_[1].pieces.front().text.find_in(text) != std::string_view::npos : matches(text);
     if (!fits) bits::clear(passed, row);
   });
 }

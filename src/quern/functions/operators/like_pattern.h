@@ -9,18 +9,23 @@
 #include <string_view>
 #include <vector>
 
-#include "quern/vector/string_ref.h"
+#include "quern/functions/operators/substring_search.h"
 
 namespace quern {
+
+struct LikeOptions {
+  bool ignores_case = false;  // Of the ASCII letters, which the pattern must have in lower case.
+  bool is_for_ascii = false;  // Every text is ASCII, so any character is any byte.
+};
 
 class LikePattern {
  public:
   /// `escape` is empty or one character. Throws kInvalidInput if it is longer, or ends the pattern.
-  LikePattern(std::string_view pattern, std::string_view escape);
+  LikePattern(std::string_view pattern, std::string_view escape, LikeOptions options = {});
   /// Matches `text` itself, with anything before or after it as asked.
   static LikePattern around(std::string_view text, bool any_before, bool any_after);
 
-  /// The one text that matches, or the text that all matches and only those start with.
+  /// The one text that matches, or the text that all matches and only those start with. Both require no options.
   std::optional<std::string> as_exact_text() const;
   std::optional<std::string> as_prefix() const;
 
@@ -31,7 +36,7 @@ class LikePattern {
  private:
   /// Text, and then some characters of any kind.
   struct Piece {
-    std::string text;
+    Needle text;
     size_t num_wildcards = 0;
   };
   struct Segment {
@@ -46,6 +51,7 @@ class LikePattern {
   };
 
   LikePattern() = default;
+  bool is_prefix() const;
 
   std::vector<Segment> segments_{1};  // The first starts the text and the last ends it.
 };

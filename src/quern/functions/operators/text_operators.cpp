@@ -1,6 +1,8 @@
 // ||, LIKE, ILIKE, and the tests for a prefix, suffix or part.
 #include <algorithm>
+#include <functional>
 #include <span>
+#include <utility>
 
 #include "quern/expr/coercion.h"
 #include "quern/expr/row_function.h"
@@ -8,6 +10,8 @@
 #include "quern/functions/operators/numeric_operands.h"
 #include "quern/functions/operators/predicate_kernel.h"
 #include "quern/functions/operators/substring_search.h"
+#include "quern/functions/scalar/text/utf8.h"
+#include "quern/memory/pool_array.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -41,26 +45,73 @@ ExprPtr bind_concatenation(const CallRequest& request) {
 
 /// Tests the first argument against a constant pattern.
 class PatternKernel : public PredicateKernel {
- public:
-  explicit PatternKernel(LikePattern pattern) : pattern_(std::move(pattern)) {}
-
- private:
   Outcome compute(const KernelInput& input, uint64_t* words) final {
     const VectorPtr flat = flatten(input.args[0], input.pool);
-    pattern_.test(flat->values<StringRef>(), input.size, words);
+    test_texts(*flat, words, input.pool);
     return {flat->validity_buffer()};
   }
 
-  LikePattern pattern_;
+  virtual void test_texts(const Vector& flat, uint64_t* words, MemoryPool& pool) const = 0;
 };
 
-LikePattern constant_pattern(const std::vector<ExprPtr>& args) {
-  return {args[1]->value.bytes(), args.size() > 2 ? args[2]->value.bytes() : std::string()};
+LikePattern constant_pattern(const std::vector<ExprPtr>& args, LikeOptions options = {}) {
+  return {args[1]->value.bytes(), args.size() > 2 ? args[2]->value.bytes() : std::string(), options};
 }
 
-struct ConstantLikeKernel final : PatternKernel {
-  explicit ConstantLikeKernel(const CallSetup& setup) : PatternKernel(constant_pattern(setup.call.args)) {}
+/// The only characters beyond ASCII whose lower case is in it: I with a dot above, and the Kelvin sign.
+constexpr std::pair<std::string_view, char> kLookalikes[] = {{"\u0130", 'i'}, {"\u212A", 'k'}};
+
+std::string_view without_lookalikes(std::string_view text, StringWriter& out) {
+  out.discard();
+  while (!text.empty()) {
+    const auto* found =
+        std::ranges::find_if(kLookalikes, [&](const auto& each) { return text.starts_with(each.first); });
+    const bool is_found = found != std::end(kLookalikes);
+    out.append(is_found ? found->second : text.front());
+    text.remove_prefix(is_found ? found->first.size() : 1);
+  }
+  return out.view();
+}
+
+/// To ignore case, the pattern must be ASCII in lower case.
+template <bool kIgnoresCase>
+class ConstantLikeKernel final : public PatternKernel {
+ public:
+  explicit ConstantLikeKernel(const CallSetup& setup)
+      : for_any_(constant_pattern(setup.call.args, {.ignores_case = kIgnoresCase})),
+        for_ascii_(constant_pattern(setup.call.args, {.ignores_case = kIgnoresCase, .is_for_ascii = true})) {
+    for (const auto& [character, letter] : kLookalikes) {
+      if (kIgnoresCase && setup.constant(1)->bytes().find(letter) != std::string::npos)
+        lookalikes_.emplace_back(character);
+    }
+  }
+
+ private:
+  void test_texts(const Vector& flat, uint64_t* words, MemoryPool& pool) const override {
+    const auto* texts = flat.values<StringRef>();
+    if (flat.is_ascii()) return for_ascii_.test(texts, flat.size(), words);
+    for_any_.test(texts, flat.size(), words);
+    StringWriter scratch(pool);
+    for (const Needle& lookalike : lookalikes_) {
+      PoolArray<uint64_t> missed(pool, bits::num_words(flat.size()));
+      std::transform(words, words + missed.size(), missed.begin(), std::bit_not());
+      lookalike.sift(texts, flat.size(), missed.data());
+      bits::for_each(missed.data(), flat.size(), [&](size_t row) {
+        if (for_any_.matches(without_lookalikes(texts[row].view(), scratch))) bits::set(words, row);
+      });
+    }
+  }
+
+  LikePattern for_any_;
+  LikePattern for_ascii_;
+  std::vector<Needle> lookalikes_;  // Of the letters that the pattern has.
 };
+
+template <bool kIgnoresCase>
+ExprPtr call_constant_like(const CallRequest& request, std::vector<ExprPtr> args) {
+  const Implementation kernel{&make_kernel<ConstantLikeKernel<kIgnoresCase>>, {.role = Role::kLike, .can_fail = false}};
+  return make_call(request.name, kernel, TypeId::kBoolean, std::move(args));
+}
 
 struct VaryingLike {
   static constexpr Role kRole = Role::kLike;
@@ -97,17 +148,18 @@ ExprPtr bind_like(const CallRequest& request) {
   if (const std::optional<std::string> prefix = pattern.as_prefix()) {
     return request.factory.call(Role::kStartsWith, {args[0], make_constant(Value::varchar(*prefix))});
   }
-  const Implementation kernel{&make_kernel<ConstantLikeKernel>, {.role = Role::kLike, .can_fail = false}};
-  return make_call(request.name, kernel, TypeId::kBoolean, std::move(args));
+  return call_constant_like<false>(request, std::move(args));
 }
 
 ExprPtr bind_ilike(const CallRequest& request) {
   std::vector<ExprPtr> args = text_arguments(request, 3);
   if (args.empty()) return nullptr;
   for (ExprPtr& arg : std::span(args).subspan(1)) arg = request.factory.call("lower", {arg});
-  if (std::all_of(args.begin() + 1, args.end(), is_known)) {  // A prefix needs only as many characters in lower case.
-    if (const std::optional<std::string> prefix = constant_pattern(args).as_prefix())
-      args[0] = request.factory.call("left", {args[0], make_constant(Value::bigint(std::ssize(*prefix)))});
+  if (std::all_of(args.begin() + 1, args.end(), is_known)) {
+    const std::optional<std::string> prefix = constant_pattern(args).as_prefix();
+    if (scalar::is_ascii_text(args[1]->value.bytes())) return call_constant_like<true>(request, std::move(args));
+    // A prefix needs only as many characters in lower case.
+    if (prefix) args[0] = request.factory.call("left", {args[0], make_constant(Value::bigint(std::ssize(*prefix)))});
   }
   args[0] = request.factory.call("lower", {args[0]});
   return request.factory.call(Role::kLike, std::move(args));
@@ -124,7 +176,12 @@ struct HasPart {
 
   struct ConstantKernel final : PatternKernel {
     explicit ConstantKernel(const CallSetup& setup)
-        : PatternKernel(LikePattern::around(setup.constant(1)->bytes(), kAnyBefore, kAnyAfter)) {}
+        : pattern(LikePattern::around(setup.constant(1)->bytes(), kAnyBefore, kAnyAfter)) {}
+    void test_texts(const Vector& flat, uint64_t* words, MemoryPool&) const override {
+      pattern.test(flat.values<StringRef>(), flat.size(), words);
+    }
+
+    LikePattern pattern;
   };
 
   static ExprPtr bind_constant(const CallRequest& request) {

@@ -161,17 +161,17 @@ struct MultiplyInterval {
 };
 
 /// From parts that have been scaled. Fractions of a month spill into days, and those of a day into the time.
-Checked<Interval> spill_fractions(double months, double days, double micros) {
+[[gnu::always_inline]] inline Checked<Interval> spill_fractions(double months, double days, double micros) {
   constexpr double kLimit = 0x1p62;
   if (!(std::fabs(months) < kLimit && std::fabs(days) < kLimit && std::fabs(micros) < 2 * kLimit)) return kOutOfRange;
   const auto to_millionths = [](double value) { return std::nearbyint(value * 1e6) / 1e6; };
-  const double spilled_days = to_millionths((months - std::trunc(months)) * 30);
+  const double spilled_days = months == 0 ? 0 : to_millionths((months - std::trunc(months)) * 30);
   const double day_fraction = (days - std::trunc(days)) + (spilled_days - std::trunc(spilled_days));
   const auto spilled_micros = static_cast<int64_t>(std::nearbyint(day_fraction * kMicrosPerDay));
   return checked<Interval>(
       checked_interval(static_cast<int64_t>(months),
                        static_cast<int64_t>(days) + static_cast<int64_t>(spilled_days) + spilled_micros / kMicrosPerDay,
-                       static_cast<int128_t>(std::nearbyint(micros)) + spilled_micros % kMicrosPerDay));
+                       int128_t{static_cast<int64_t>(std::nearbyint(micros))} + spilled_micros % kMicrosPerDay));
 }
 
 struct ScaleInterval {

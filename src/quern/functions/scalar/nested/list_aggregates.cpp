@@ -146,7 +146,7 @@ using Point = std::span<const double>;
 
 /// Adds up term(i) in several running sums, which the compiler can keep in one SIMD register.
 template <typename Term>
-double sum_terms(size_t count, Term term) {
+[[gnu::always_inline]] inline double sum_terms(size_t count, Term term) {
   constexpr size_t kLanes = 8;
   double sums[kLanes] = {};
   size_t i = 0;
@@ -158,7 +158,7 @@ double sum_terms(size_t count, Term term) {
   return total;
 }
 
-double dot_product(Point a, Point b) {
+[[gnu::always_inline]] inline double dot_product(Point a, Point b) {
   return sum_terms(a.size(), [&](size_t i) { return a[i] * b[i]; });
 }
 

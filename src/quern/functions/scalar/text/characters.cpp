@@ -2,9 +2,11 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "quern/base/ascii.h"
 #include "quern/functions/scalar/family.h"
+#include "quern/functions/scalar/text/padded_text.h"
 #include "quern/functions/scalar/text/utf8.h"
 
 namespace quern::scalar {
@@ -93,18 +95,33 @@ struct ChangeCase {
     return out.finish();
   }
 
+  static char32_t change(char32_t code) {
+    return static_cast<char32_t>((kUpper ? utf8proc_toupper : utf8proc_tolower)(static_cast<int32_t>(code)));
+  }
+
+  /// Changes the characters beyond ASCII in a copy of the text. False if one would change its size.
+  bool change_others(Text text, char* to) {
+    const auto change_short = [&](size_t offset) {
+      const char32_t code = changed.get((text[offset] & 0x1F) << 6 | (text[offset + 1] & 0x3F), change);
+      to[offset] = static_cast<char>(0xC0 | code >> 6);
+      to[offset + 1] = static_cast<char>(0x80 | (code & 0x3F));
+      return code >= 0x80 && code < 0x800;
+    };
+    const auto change_long = [&](size_t offset) {
+      const char* end = write_character(change(character_at(text.data() + offset)), to + offset);
+      return end == to + offset + character_size(text[offset]);
+    };
+    return for_each_byte_in(kLeadOfTwo, text, change_short) && for_each_byte_in(kLeadOfMoreThanTwo, text, change_long);
+  }
+
   Text call(StringWriter& out, Text text) {
-    if (text.size() > kShort && change_blocks(text, out.reserve(text.size()))) {
-      out.extend(text.size());
+    if (text.size() <= kShort && is_ascii_text(text)) return call_ascii(out, text);
+    if (char* to = out.reserve(text.size()); change_blocks(text, to) || change_others(text, to)) {
+      out.commit(to + text.size());
       return out.finish();
     }
-    if (is_ascii_text(text)) return call_ascii(out, text);
-    return map_characters(out, text, [this](char32_t code, char* to) {
-      const auto change = [](char32_t from) {
-        return static_cast<char32_t>((kUpper ? utf8proc_toupper : utf8proc_tolower)(static_cast<int32_t>(from)));
-      };
-      return write_character(changed.get(code, change), to);
-    });
+    return map_characters(out, text,
+                          [this](char32_t code, char* to) { return write_character(changed.get(code, change), to); });
   }
 
   CharacterCache changed;
@@ -140,18 +157,35 @@ struct Reverse {
   static constexpr FunctionDoc kDoc{"The grapheme clusters in reverse order.", "reverse('héllo')", "olléh"};
   static constexpr bool kKeepsAscii = true;
 
-  static Text call_ascii(StringWriter& out, Text text) {
-    char* to = out.extend(text.size());
-    size_t done = 0;
-    for (; done + 8 <= text.size(); done += 8)
+  static void reverse_bytes(Text text, char* to) {
+    if (text.size() < 8) return static_cast<void>(std::ranges::reverse_copy(text, to));
+    const auto reverse_word = [&](size_t done) {
       store_unaligned(to + done, __builtin_bswap64(load_unaligned<uint64_t>(text.end() - done - 8)));
-    std::reverse_copy(text.begin(), text.end() - done, to + done);
+    };
+#pragma GCC unroll 1
+    for (size_t done = 0; done + 8 < text.size(); done += 8) reverse_word(done);
+    reverse_word(text.size() - 8);
+  }
+
+  static Text call_ascii(StringWriter& out, Text text) {
+    reverse_bytes(text, out.extend(text.size()));
     return out.finish();
   }
 
   static Text call(StringWriter& out, Text text) {
     if (is_ascii_text(text)) return call_ascii(out, text);
-    for (char* end = out.extend(text.size()) + text.size(); !text.empty();) {
+    char* end = out.extend(text.size()) + text.size();
+    if (has_only_single_clusters(text)) {
+      reverse_bytes(text, end - text.size());
+      for_each_byte_in(kLeadOfSeveral, text, [&](size_t offset) {  // Its first two bytes and its last two are all.
+        const size_t size = character_size(text[offset]);
+        std::memcpy(end - offset - size, text.data() + offset, 2);
+        std::memcpy(end - offset - 2, text.data() + offset + size - 2, 2);
+        return true;
+      });
+      return out.finish();
+    }
+    while (!text.empty()) {
       const size_t size = grapheme_size(text);
       end = std::copy_backward(text.begin(), text.begin() + size, end);
       text.remove_prefix(size);

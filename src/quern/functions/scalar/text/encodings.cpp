@@ -1,6 +1,8 @@
 // Digests, and bytes and numbers as digits.
 #include <algorithm>
 
+#include "quern/base/ascii.h"
+#include "quern/base/byte_spellings.h"
 #include "quern/base/hex_digits.h"
 #include "quern/base/utf8.h"
 #include "quern/functions/scalar/family.h"
@@ -228,17 +230,11 @@ struct UrlEncode {
                                     "a%20b%2F%C3%A9"};
   static constexpr bool kKeepsAscii = true;
   static Text call(StringWriter& out, Text text) {
-    static constexpr auto kUnreserved = values_of({kBase64Digits.substr(0, 62), "-._~"});
-    char* to = out.reserve(3 * text.size());
-    for (const char character : text) {
-      const auto byte = static_cast<uint8_t>(character);
-      const bool is_kept = kUnreserved[byte] != kNoDigit;
-      to[0] = is_kept ? character : '%';
-      to[1] = kDigits[byte >> 4];
-      to[2] = kDigits[byte & 15];
-      to += is_kept ? 1 : 3;
-    }
-    out.commit(to);
+    static const ByteSpellings kSpellings([](char byte) {
+      const bool is_kept = is_letter_or_digit(byte) || Text("-._~").find(byte) != Text::npos;
+      return is_kept ? std::string(1, byte) : fmt::format("%{:02X}", static_cast<uint8_t>(byte));
+    });
+    out.commit(kSpellings.write(text, out.reserve(kSpellings.room_for(text))));
     return out.finish();
   }
 };

@@ -196,7 +196,7 @@ bool Regex::lacks_literal(Text text) {
 
 void Regex::test(std::span<const StringRef> texts, bool is_whole, uint64_t* passed) {
   std::fill_n(passed, bits::num_words(texts.size()), ~uint64_t{0});
-  if (required_.size() > 2) sift_by_substring(texts.data(), texts.size(), required_, passed);
+  if (required_.size() > 2) Needle(required_).sift(texts.data(), texts.size(), passed);
   bits::for_each(passed, texts.size(), [&](size_t row) {
     const Text text = texts[row].view();
     bits::assign(passed, row, is_whole ? matches_whole(text) : find(text, 0, {}));

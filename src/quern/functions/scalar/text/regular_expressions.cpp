@@ -1,5 +1,6 @@
 // Functions of regular expressions. In each kernel the pattern is the second argument, and the constant options the
 // last.
+#include "quern/base/byte_spellings.h"
 #include "quern/functions/operators/predicate_kernel.h"
 #include "quern/functions/scalar/family.h"
 #include "quern/functions/scalar/text/regex.h"
@@ -214,7 +215,11 @@ class FirstMatch final : public ScalarKernel, WithPattern {
 
 struct Escape {
   static constexpr FunctionDoc kDoc{"A pattern that matches just this text.", "regexp_escape('1.5+x')", R"(1\.5\+x)"};
-  static Text call(StringWriter& out, Text text) { return out.copy(Regex::escape(text)); }
+  static Text call(StringWriter& out, Text text) {
+    static const ByteSpellings kSpellings([](char byte) { return Regex::escape({&byte, 1}); });
+    out.commit(kSpellings.write(text, out.reserve(kSpellings.room_for(text))));
+    return out.finish();
+  }
 };
 
 /// The text, the pattern, `middle`, and the options that the request has at `options_at`.

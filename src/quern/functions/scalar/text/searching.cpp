@@ -1,7 +1,11 @@
 // Functions that look for one text in another: to find it, replace it or split at it.
+#include <array>
 #include <utility>
+#include <vector>
+
 #include "quern/functions/operators/substring_search.h"
 #include "quern/functions/scalar/family.h"
+#include "quern/functions/scalar/text/padded_text.h"
 #include "quern/functions/scalar/text/splitting.h"
 #include "quern/functions/scalar/text/utf8.h"
 
@@ -21,27 +25,14 @@ struct Position {
   }
 };
 
-/// A bit for each of the first 64 bytes of a padded text that is `byte`.
-uint64_t places_of(char byte, Text text) {
-  uint64_t places = 0;
-  for (size_t i = 0; i < 8; ++i) {
-    const uint64_t is_same = marks_of_byte(load_unaligned<uint64_t>(text.data() + 8 * i), byte);
-    places |= (is_same * 0x0002040810204081 >> 56) << 8 * i;  // The product gathers the high bit of each byte.
-  }
-  return places & bits::low_mask(text.size());
-}
-
 template <typename Visit>
 void for_each_part(Text text, char separator, Visit visit) {
   size_t begin = 0;
-  for (size_t block = 0; block < text.size(); block += 64) {
-    for (uint64_t places = places_of(separator, text.substr(block)); places != 0; places &= places - 1) {
-      const size_t end = block + std::countr_zero(places);
-      if (!visit(Text(text.data() + begin, end - begin))) return;
-      begin = end + 1;
-    }
-  }
-  visit(text.substr(begin));
+  const auto end_part = [&](size_t end) {
+    const size_t start = std::exchange(begin, end + 1);
+    return visit(Text(text.data() + start, end - start));
+  };
+  if (for_each_byte_in({separator, separator}, text, end_part)) end_part(text.size());
 }
 
 /// Calls visit(part) for the parts between separators until it returns false. An empty separator parts characters.
@@ -173,6 +164,51 @@ struct Glob {
   }
 };
 
+/// For a constant pattern, whose symbols have a bit each. It follows every way through the pattern at once.
+class TinyGlob {
+ public:
+  static constexpr size_t kMaxSize = 63;
+
+  explicit TinyGlob(const CallSetup& setup) : pattern_(setup.constant(1)->bytes()) {
+    for (size_t offset = 0; offset < pattern_.size();) {
+      if (pattern_[offset] == '*') {
+        stars_ |= uint64_t{1} << symbols_.size();
+        ++offset;
+      } else {
+        symbols_.push_back(offset);
+        matches_one(0, pattern_, offset);
+      }
+    }
+    for (char32_t code = 0; code < by_ascii_.size(); ++code) by_ascii_[code] = symbols_that_take(code);
+  }
+
+  bool call(Text text, Text) const {
+    uint64_t reached = 1;  // Bit n: the text so far fits the first n symbols.
+    for (size_t offset = 0; offset < text.size() && reached != 0;) {
+      const auto byte = static_cast<uint8_t>(text[offset]);
+      const uint64_t takers =
+          byte < 0x80 ? (++offset, by_ascii_[byte]) : symbols_that_take(next_character(text, offset));
+      reached = (reached & takers) << 1 | (reached & stars_);
+    }
+    return (reached >> symbols_.size() & 1) != 0;
+  }
+
+ private:
+  uint64_t symbols_that_take(char32_t code) const {
+    uint64_t takers = 0;
+    for (size_t i = 0; i < symbols_.size(); ++i) {
+      size_t offset = symbols_[i];
+      takers |= uint64_t{matches_one(code, pattern_, offset)} << i;
+    }
+    return takers;
+  }
+
+  Text pattern_;
+  std::vector<size_t> symbols_;  // Where each but the stars starts.
+  uint64_t stars_ = 0;           // Bit n: a star follows the first n symbols.
+  std::array<uint64_t, 128> by_ascii_{};
+};
+
 /// The pattern of LIKE that fits the same texts, if each set is taken for any character.
 std::string as_like_pattern(Text glob) {
   std::string like;
@@ -191,7 +227,7 @@ ExprPtr bind_constant_glob(const CallRequest& request) {
   if (!text || request.type(1) != TypeId::kVarchar || request.args[1]->value.is_null()) return nullptr;
   const std::string& pattern = request.args[1]->value.bytes();
   const bool is_short = pattern.size() <= kShortGlob;
-  Implementation kernel = row_kernel<Glob>();
+  Implementation kernel = pattern.size() <= TinyGlob::kMaxSize ? row_kernel<TinyGlob>() : row_kernel<Glob>();
   kernel.traits.can_fail = !is_short;
   ExprPtr exact = bind_call(request, kernel, TypeId::kBoolean, {text, request.args[1]});
   if (pattern.find_first_of(is_short ? "\\" : "[\\?") != Text::npos) return exact;

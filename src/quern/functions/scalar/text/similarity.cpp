@@ -4,6 +4,7 @@
 
 #include "quern/functions/scalar/family.h"
 #include "quern/functions/scalar/row_access.h"
+#include "quern/functions/scalar/text/padded_text.h"
 #include "quern/functions/scalar/text/utf8.h"
 
 namespace quern::scalar {
@@ -26,11 +27,14 @@ class Places {
     }
   }
 
-  uint64_t of(char32_t code) const { return code < 128 ? table_[code] : search(code); }
+  uint64_t of(char32_t code) const { return code < kNumOwn ? table_[code] : search(code); }
 
  private:
-  /// The characters beyond ASCII share the upper half.
-  static size_t slot_of(char32_t code) { return code < 128 ? code : 128 + code % 128; }
+  /// The characters of up to two bytes, which cover most alphabets, have a slot of their own. The others share some.
+  static constexpr char32_t kNumOwn = 0x800;
+  static constexpr char32_t kNumShared = 128;
+
+  static size_t slot_of(char32_t code) { return code < kNumOwn ? code : kNumOwn + code % kNumShared; }
 
   uint64_t search(char32_t code) const {
     uint64_t places = 0;
@@ -40,7 +44,7 @@ class Places {
 
   std::array<char32_t, 64> codes_{};
   size_t size_ = 0;
-  std::array<uint64_t, 256> table_{};
+  std::array<uint64_t, kNumOwn + kNumShared> table_{};
 };
 
 struct Workspace {
@@ -274,7 +278,10 @@ Characters decode(std::string_view text, PoolArray<char32_t>& codes) {
     return {codes.data(), text.size()};
   }
   size_t count = 0;
-  for (size_t offset = 0; offset < text.size();) codes[count++] = next_character(text, offset);
+  for_each_byte_in(kAnyLead, text, [&, to = codes.data()](size_t offset) {
+    to[count++] = character_at(text.data() + offset);
+    return true;
+  });
   return {codes.data(), count};
 }
 

@@ -25,10 +25,9 @@ struct Graphemes {
 };
 
 struct AsciiGraphemes {
-  static bool has_pairs(Text text) { return text.find('\r') != Text::npos; }
-  static int64_t count(Text text) { return has_pairs(text) ? Graphemes::count(text) : Bytes::count(text); }
+  static int64_t count(Text text) { return has_carriage_return(text) ? Graphemes::count(text) : Bytes::count(text); }
   static size_t skip(Text text, size_t count) {
-    return has_pairs(text.substr(0, count)) ? Graphemes::skip(text, count) : Bytes::skip(text, count);
+    return has_carriage_return(text.substr(0, count)) ? Graphemes::skip(text, count) : Bytes::skip(text, count);
   }
 };
 

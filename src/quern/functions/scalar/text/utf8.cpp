@@ -8,36 +8,19 @@
 
 #include "quern/base/integers.h"
 #include "quern/base/utf8.h"
+#include "quern/functions/scalar/text/padded_text.h"
 #include "quern/memory/buffer.h"
 
 namespace quern::scalar {
 namespace {
 
+constexpr uint64_t kEach = 0x0101010101010101;
 constexpr uint64_t kHighBits = 0x8080808080808080;
 
 size_t count_continuations(uint64_t word) { return std::popcount(word & ~(word << 1) & kHighBits); }
 
 /// Below the first combining mark, only a line feed after a carriage return joins a cluster.
 constexpr int32_t kFirstMark = 0x300;
-
-/// Whether each character is a cluster of its own, for that reason.
-bool has_only_single_clusters(std::string_view text) {
-  constexpr uint64_t kEach = 0x0101010101010101;
-  constexpr uint64_t kLeadOfFirstMark = 0xC0 | kFirstMark >> 6;
-  uint64_t found = 0;
-  const auto check = [&](uint64_t word) {
-    found |=
-        (word & ((word & ~kHighBits) + kEach * (0x100 - kLeadOfFirstMark))) | (((word ^ kEach * '\r') - kEach) & ~word);
-  };
-  if (text.size() < 8) {
-    for (const char byte : text) check(static_cast<uint8_t>(byte));
-  } else {
-    check(load_unaligned<uint64_t>(text.end() - 8));
-#pragma GCC unroll 1
-    for (size_t i = 0; i + 8 < text.size(); i += 8) check(load_unaligned<uint64_t>(text.data() + i));
-  }
-  return (found & kHighBits) == 0;
-}
 
 }  // namespace
 
@@ -86,13 +69,34 @@ size_t count_padded_characters(std::string_view text) {
 }
 
 size_t skip_characters(std::string_view text, size_t count) {
+  if (count >= text.size()) return text.size();
   size_t offset = 0;
-  for (; count >= 8 && offset + 8 <= text.size(); offset += 8)
-    count -= 8 - count_continuations(load_unaligned<uint64_t>(text.data() + offset));
-  for (; offset < text.size(); ++offset) {
-    if (!is_continuation(text[offset]) && count-- == 0) break;
+  if (text.size() < 8) {
+    while (offset < text.size() && (is_continuation(text[offset]) || count-- > 0)) ++offset;
+    return offset;
   }
-  return offset;
+  for (; offset < text.size(); offset += 8) {
+    const size_t begin = std::min(offset, text.size() - 8);  // The last word overlaps the one before.
+    const auto word = load_unaligned<uint64_t>(text.data() + begin);
+    const uint64_t starts = ((~word | word << 1) & kHighBits) >> (8 * (offset - begin) + 7);
+    const uint64_t totals = starts * kEach;  // In each byte, how many characters have started by then.
+    if (totals >> 56 > count) return offset + std::countr_zero((totals + kEach * (0x7F - count)) & kHighBits) / 8;
+    count -= totals >> 56;
+  }
+  return text.size();
+}
+
+bool has_carriage_return(std::string_view text) {
+  return !for_each_byte_in({'\r', '\r'}, text, [](size_t) { return false; });
+}
+
+bool has_only_single_clusters(std::string_view text) {
+  constexpr ByteRange kLeadFromFirstMark{static_cast<char>(0xC0 | kFirstMark >> 6), '\xFF'};
+  const auto stands_alone = [text](size_t offset) {
+    const auto code = static_cast<int32_t>(character_at(text.data() + offset));
+    return utf8proc_get_property(code)->boundclass == UTF8PROC_BOUNDCLASS_OTHER;
+  };
+  return !has_carriage_return(text) && for_each_byte_in(kLeadFromFirstMark, text, stands_alone);
 }
 
 size_t grapheme_size(std::string_view text) {
@@ -109,7 +113,7 @@ size_t grapheme_size(std::string_view text) {
 }
 
 size_t count_graphemes(std::string_view text) {
-  if (has_only_single_clusters(text)) return count_characters(text);
+  if (has_only_single_clusters(text)) return count_padded_characters(text);
   size_t count = 0;
   for (; !text.empty(); ++count) text.remove_prefix(grapheme_size(text));
   return count;

@@ -20,6 +20,11 @@ size_t skip_characters(std::string_view text, size_t count);
 
 /// The bytes of the first grapheme cluster: what a reader takes for one character. Requires text.
 size_t grapheme_size(std::string_view text);
+
+// These require padding too.
+bool has_carriage_return(std::string_view text);
+/// True only if each character is a cluster of its own, as the letters of most scripts are.
+bool has_only_single_clusters(std::string_view text);
 size_t count_graphemes(std::string_view text);
 size_t skip_graphemes(std::string_view text, size_t count);
 

@@ -1,7 +1,7 @@
-// formats/text/plain_values.h: reads numbers and times in the form that programs write, eight digits at a time.
+// expr/plain_values.h: reads numbers and times in the form that programs write, eight digits at a time.
 //
 // Each function requires padded text, and returns false for any other form, which the caller then reads the slow way.
-// What one accepts, the spelling of the same name accepts with the same value.
+// What one accepts, a cast and the spelling of the same name in a file accept with the same value.
 #pragma once
 
 #include <fast_float/fast_float.h>
