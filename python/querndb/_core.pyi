@@ -8,7 +8,9 @@ _Values = Sequence[object] | dict[Any, Any] | None
 
 version: str
 
-class Table: ...
+class Table:
+    def unnamed(self) -> Table: ...
+
 class Column: ...
 
 class ArrowChunks:

@@ -103,7 +103,7 @@ class Relation(Fetching):
 
     @staticmethod
     def _of_table(connection: Connection, table: _core.Table, alias: str = "") -> Relation:
-        return Relation(connection, parse_one('FROM "$table"'), alias, inputs={"$table": table})
+        return Relation(connection, parse_one('FROM "$table"'), alias, inputs={"$table": table.unnamed()})
 
     @staticmethod
     def _of_result(connection: Connection, result: _core.Result, alias: str) -> Relation:
@@ -116,7 +116,7 @@ class Relation(Fetching):
         """An item of FROM that reads this relation, and the table that it names."""
         name = f"${id(self._query):x}"
         table = self._query if connection is self._connection else connection._table_of(self, self.alias)
-        return f'"{name}" AS {quote_name(self.alias)}', {name: table}
+        return f'"{name}" AS {quote_name(self.alias)}', {name: table.unnamed()}
 
     def _source(self) -> tuple[str, tuple[str, ...], dict[str, _core.Table]]:
         if self._joined:
@@ -138,7 +138,7 @@ class Relation(Fetching):
 
     def _run(self, text: str, parameters: Sequence[object] = ()) -> _core.Result:
         """Runs a statement in which "$rows" is this relation."""
-        return self._connection._run(text, parameters, **{"$rows": self._query})
+        return self._connection._run(text, parameters, **{"$rows": self._query.unnamed()})
 
     def _part_of_result(self) -> _core.Result:
         self._open = self._open or self._connection._session.run(self._query)
@@ -383,7 +383,7 @@ class Relation(Fetching):
         name = mark + virtual_table_name.replace(mark, mark * 2) + mark
         text = f"WITH {name} AS (FROM {mark}$rows{mark}) FROM ({statement.text}\n)"
         whole = parse_one(text, self._connection._session)
-        return Relation(self._connection, whole, self.alias, inputs={"$rows": self._query})
+        return Relation(self._connection, whole, self.alias, inputs={"$rows": self._query.unnamed()})
 
     def materialize(self) -> Relation:
         """Runs the query now, and gives a relation over its rows."""

@@ -106,6 +106,10 @@ Table arrow_stream(const std::string& name, nb::handle capsule, nb::handle reope
   return Table({make_arrow_stream_source(name, stream, std::move(open_again))});
 }
 
+Table unnamed(const Table& table) {
+  return Table({.source = table.host->source, .query = table.host->query, .is_unnamed = true});
+}
+
 ExternalTablePtr external_table_of(const Table& table) {
   auto external = std::dynamic_pointer_cast<const ExternalTable>(table.host->source);
   QUERN_CHECK(external);
@@ -142,7 +146,7 @@ VectorPtr Column::read_all(MemoryPool& pool) const {
 }
 
 void bind_tables(nb::module_& module) {
-  const nb::class_<Table> table_class(module, "Table");
+  nb::class_<Table>(module, "Table").def("unnamed", unnamed);
   const nb::class_<Column> column_class(module, "Column");
   module.def("number_column", number_column, nb::arg("name"), nb::arg("type"), nb::arg("values"),
              nb::arg("mask") = nb::none(), nb::arg("has_sentinels") = false, nb::arg("unit") = "",

@@ -40,7 +40,7 @@ class ScriptCatalog final : public SqlCatalog {
 
   /// Two rows of NULLs, since the optimizer makes short work of fewer.
   PlanPtr bind_host_table(const sql::QualifiedName& name,
-                          const std::function<PlanPtr(const sql::Query&)>&) const override {
+                          const std::function<PlanPtr(const HostedQuery&)>&) const override {
     const sql::CreateTable* table = find(tables_, name.name);
     if (table == nullptr) return nullptr;
     Schema columns;

@@ -163,3 +163,17 @@ def test_options_may_be_floats_and_dicts(con, tmp_path):
     con.sql("SELECT 1 AS n").write_parquet(path, bloom_filter_false_positive_ratio=0.001, kv_metadata={"it's": "o'k"})
     pairs = con.table_function("parquet_kv_metadata", [str(path)]).select('"key", "value"').fetchall()
     assert (b"it's", b"o'k") in pairs
+
+
+def test_an_error_names_the_innermost_relation_that_the_user_named(con):
+    con.execute("CREATE TABLE gone (a INTEGER)").table("gone").filter("a > 0").create_view("$mine")
+    outer = con.sql('FROM "$mine"').select("a")
+    con.execute("DROP TABLE gone")
+    with pytest.raises(querndb.CatalogException, match=r'Error: in relation "\$mine": table "gone" does not exist'):
+        outer.fetchall()
+
+
+def test_a_view_reads_a_relation_with_parameters(con):
+    con.register("seven", con.sql("SELECT ? AS n", params=[7]))
+    con.execute("CREATE VIEW v AS FROM seven")
+    assert con.execute("SELECT n, ? FROM v", [8]).fetchall() == [(7, 8)]

@@ -41,10 +41,10 @@ class Redeclaration {
         declare_table({.info = {{entry_.name}}, .columns = columns_, .constraints = constraints_}, context_);
     table.sequences = entry_.table.sequences;
     entry_.table = table.after_insert(changes_rows_ ? new_rows(table) : old_.table.rows->chunks(), context_);
-    context_.erase(old_);
+    context_.catalog().erase(old_);
     resolve_foreign_keys(entry_, context_);
     entry_.definition = definition_of(entry_);
-    context_.put(entry_);
+    context_.catalog().put(entry_);
     for (const CatalogEntryPtr& child : children_of(old_, context_)) follow_in(*child);
   }
 
@@ -152,11 +152,11 @@ class Redeclaration {
       fail(error.code(), "a foreign key of table \"{}\" would break: {}", child.name, error.message());
     }
     child.definition = definition_of(child);
-    context_.put(std::move(child));
+    context_.catalog().put(std::move(child));
   }
 
   std::vector<Chunk> new_rows(const StoredTable& table) const {
-    sql::Select select{.items = values_, .from = context_.refer_to(old_.table.rows, old_.name)};
+    sql::Select select{.items = values_, .from = context_.catalog().refer_to(old_.table.rows, old_.name)};
     const BoundQuery query = context_.bind(*make_query(std::move(select)));
     if (query.names.size() != columns_.size()) fail(ErrorCode::kBinder, "USING needs one value");
     std::vector<ExprPtr> values;
@@ -180,7 +180,8 @@ class Redeclaration {
 void alter(const CatalogEntryPtr& entry, const sql::Alteration& alteration, StatementContext& context) {
   if (alteration.value) require_value_of_one_row(*alteration.value);
   if (alteration.kind == Kind::kRename) {
-    const CatalogEntryPtr existing = context.find(entry->kind, {alteration.new_name, entry->full_name().schema});
+    const CatalogEntryPtr existing =
+        context.catalog().find(entry->kind, {alteration.new_name, entry->full_name().schema});
     if (existing && existing != entry)
       fail(ErrorCode::kCatalog, "{} \"{}\" already exists", kind_name(existing->kind), existing->name);
   }
@@ -191,12 +192,12 @@ void alter(const CatalogEntryPtr& entry, const sql::Alteration& alteration, Stat
   CatalogEntry view = *entry;
   view.name = alteration.new_name;
   view.definition = definition_of(view);
-  context.erase(*entry);
-  context.put(std::move(view));
+  context.catalog().erase(*entry);
+  context.catalog().put(std::move(view));
 }
 
 CatalogEntryPtr table_with_index(const std::string& name, const std::string& schema, const StatementContext& context) {
-  for (const CatalogEntryPtr& entry : context.catalogs().entries()) {
+  for (const CatalogEntryPtr& entry : context.catalog().catalogs().entries()) {
     if ((entry->schema == schema || entry->is_temporary()) && has_constraint(entry->table, name)) return entry;
   }
   return nullptr;
@@ -205,14 +206,14 @@ CatalogEntryPtr table_with_index(const std::string& name, const std::string& sch
 }  // namespace
 
 Result write(const sql::Alter& statement, StatementContext& context) {
-  if (statement.if_exists && !context.find(statement.kind, statement.name)) return Result();
+  if (statement.if_exists && !context.catalog().find(statement.kind, statement.name)) return Result();
   for (const sql::Alteration& alteration : statement.alterations)
-    alter(context.require(statement.kind, statement.name), alteration, context);
+    alter(context.catalog().require(statement.kind, statement.name), alteration, context);
   return Result();
 }
 
 Result write(const sql::CreateIndex& statement, StatementContext& context) {
-  const CatalogEntryPtr table = context.require(EntryKind::kTable, statement.table);
+  const CatalogEntryPtr table = context.catalog().require(EntryKind::kTable, statement.table);
   const std::string& name = statement.index.name;
   if (name.empty() || !table_with_index(name, table->schema, context)) {
     alter(table, {.constraints = {statement.index}}, context);
@@ -223,7 +224,7 @@ Result write(const sql::CreateIndex& statement, StatementContext& context) {
 }
 
 void drop_index(const sql::QualifiedName& name, bool if_exists, StatementContext& context) {
-  if (const CatalogEntryPtr table = table_with_index(name.name, context.schema_for(name), context)) {
+  if (const CatalogEntryPtr table = table_with_index(name.name, context.catalog().schema_for(name), context)) {
     alter(table, {.kind = Kind::kDropConstraint, .column = {name.name}}, context);
   } else if (!if_exists) {
     throw Error(ErrorCode::kCatalog, fmt::format("index \"{}\" does not exist", name.name), name.offset);

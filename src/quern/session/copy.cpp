@@ -112,13 +112,13 @@ Result write(const sql::Copy& statement, StatementContext& context) {
   const FormatDefinition& format = copy_format(without_secrets(path), args.named);
   args.named.erase("format");
   args.named.emplace("hive_partitioning", Value::boolean(false));
-  const CatalogEntryPtr target = context.require(EntryKind::kTable, statement.table);
+  const CatalogEntryPtr target = context.catalog().require(EntryKind::kTable, statement.table);
   if (format.is_text) args.named["columns"] = describe_columns(target->table, statement);
-  const TableSourcePtr source = context.open_files(format.reader, args);
+  const TableSourcePtr source = context.catalog().open_files(format.reader, args);
   require_same_order(*source, target->table, statement);
   return write(sql::Insert{.target = {statement.table},
                            .columns = statement.columns,
-                           .query = sql::select_all_from(context.refer_to(source, "file"))},
+                           .query = sql::select_all_from(context.catalog().refer_to(source, "file"))},
                context);
 }
 

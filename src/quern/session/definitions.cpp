@@ -19,21 +19,22 @@ void require_no_children(const CatalogEntry& table, const StatementContext& cont
 }
 
 void erase(const CatalogEntry& entry, StatementContext& context) {
-  context.erase(entry);
+  context.catalog().erase(entry);
   for (const sql::QualifiedName& name : entry.table.sequences) {
-    if (const CatalogEntryPtr sequence = context.find(EntryKind::kSequence, name)) context.erase(*sequence);
+    if (const CatalogEntryPtr sequence = context.catalog().find(EntryKind::kSequence, name))
+      context.catalog().erase(*sequence);
   }
 }
 
 /// An entry with its kind and names, or nullopt if it is there already and should stay.
 std::optional<CatalogEntry> new_entry(EntryKind kind, const sql::CreateInfo& info, const StatementContext& context) {
-  CatalogEntry entry{.kind = kind, .schema = context.schema_for(info.name), .name = info.name.name};
+  CatalogEntry entry{.kind = kind, .schema = context.catalog().schema_for(info.name), .name = info.name.name};
   if (kind == EntryKind::kSchema || kind == EntryKind::kType || (kind == EntryKind::kMacro && info.name.schema.empty()))
     entry.schema = kMainSchema;
   if (info.temporary && kind != EntryKind::kSchema) entry.schema = kTemporarySchema;
   if (kind == EntryKind::kMacro && entry.schema != kMainSchema && !entry.is_temporary())
     fail(ErrorCode::kNotSupported, "A macro in a schema other than main is not supported");
-  const CatalogEntryPtr existing = context.find(kind, entry.full_name());
+  const CatalogEntryPtr existing = context.catalog().find(kind, entry.full_name());
   if (!existing || existing->host_table ||
       (info.on_conflict == sql::OnConflict::kReplace && existing->kind == kind && kind != EntryKind::kSchema))
     return entry;
@@ -44,7 +45,7 @@ std::optional<CatalogEntry> new_entry(EntryKind kind, const sql::CreateInfo& inf
 
 void define(CatalogEntry entry, StatementContext& context) {
   entry.definition = definition_of(entry);
-  context.put(std::move(entry));
+  context.catalog().put(std::move(entry));
 }
 
 std::string parenthesized(const std::vector<std::string>& items) { return '(' + join_text(items, ", ") + ')'; }
@@ -93,7 +94,7 @@ std::string macro_body(const sql::Macro& macro) {
 
 void add_schema_contents(const CatalogEntry& schema, bool cascade, std::vector<CatalogEntryPtr>& dropped,
                          const StatementContext& context) {
-  for (const CatalogEntryPtr& entry : context.catalogs().shared.entries()) {
+  for (const CatalogEntryPtr& entry : context.catalog().catalogs().shared.entries()) {
     if (entry->schema != schema.name) continue;
     if (!cascade) {
       fail(ErrorCode::kCatalog, R"(schema "{}" holds the {} "{}"; CASCADE drops that too)", schema.name,
@@ -160,7 +161,8 @@ sql::CreateTable with_copies_spelled_out(const sql::CreateTable& statement, Stat
   size_t num_written = 0;
   for (const sql::CopiedColumns& copy : statement.copies) {
     while (num_written < copy.position) declared.columns.push_back(statement.columns[num_written++]);
-    if (const CatalogEntryPtr entry = context.find(EntryKind::kTable, copy.table); entry && entry->table.rows) {
+    if (const CatalogEntryPtr entry = context.catalog().find(EntryKind::kTable, copy.table);
+        entry && entry->table.rows) {
       copy_declaration(entry->table, copy, declared);
       continue;
     }
@@ -190,7 +192,7 @@ sql::ExprPtr add_serial(CatalogEntry& table, const std::string& column, Statemen
                      .schema = table.schema,
                      .name = table.name + '_' + column + "_seq",
                      .sequence = std::make_shared<Sequence>(sql::CreateSequence{})};
-  while (context.find(entry.kind, entry.full_name())) entry.name += '_';
+  while (context.catalog().find(entry.kind, entry.full_name())) entry.name += '_';
   const sql::QualifiedName name = table.table.sequences.emplace_back(entry.full_name());
   define(std::move(entry), context);
   return next_value_of(name);
@@ -207,7 +209,7 @@ Result write(const sql::CreateTable& statement, StatementContext& context) {
   } else {
     table = declare_table(statement, context);
   }
-  if (const CatalogEntryPtr replaced = context.find(EntryKind::kTable, entry->full_name());
+  if (const CatalogEntryPtr replaced = context.catalog().find(EntryKind::kTable, entry->full_name());
       replaced && replaced->table.rows) {
     require_no_children(*replaced, context);
     erase(*replaced, context);
@@ -274,8 +276,8 @@ Result write(const sql::Drop& statement, StatementContext& context) {
   for (const sql::QualifiedName& name : statement.names) {
     if (statement.kind == EntryKind::kIndex) {
       drop_index(name, statement.if_exists, context);
-    } else if (!statement.if_exists || context.find(statement.kind, name)) {
-      const CatalogEntryPtr entry = dropped.emplace_back(context.require(statement.kind, name));
+    } else if (!statement.if_exists || context.catalog().find(statement.kind, name)) {
+      const CatalogEntryPtr entry = dropped.emplace_back(context.catalog().require(statement.kind, name));
       if (statement.kind == EntryKind::kSchema) add_schema_contents(*entry, statement.cascade, dropped, context);
     }
   }

@@ -12,8 +12,8 @@ bool is_foreign_key(const sql::Constraint& constraint) { return constraint.kind 
 
 void require_key(const sql::Constraint& key, const MemoryTablePtr& rows, const MemoryTablePtr& parent,
                  StatementContext& context) {
-  sql::Select select{.from = make_join(sql::JoinedTable::Kind::kAnti, context.refer_to(rows, "child"),
-                                       context.refer_to(parent, "parent"),
+  sql::Select select{.from = make_join(sql::JoinedTable::Kind::kAnti, context.catalog().refer_to(rows, "child"),
+                                       context.catalog().refer_to(parent, "parent"),
                                        make_equal_columns("child", key.columns, "parent", key.parent_columns))};
   for (const std::string& column : key.columns) {
     select.items.push_back({sql::make_column(0, {"child", column})});
@@ -48,35 +48,35 @@ void resolve(sql::Constraint& key, const CatalogEntry& parent) {
 }  // namespace
 
 void resolve_foreign_keys(CatalogEntry& child, StatementContext& context) {
-  context.put(child);  // It may be its own parent.
+  context.catalog().put(child);  // It may be its own parent.
   for (sql::Constraint& key : child.table.constraints) {
     if (!is_foreign_key(key)) continue;
-    const CatalogEntryPtr parent = context.require(EntryKind::kTable, key.parent);
+    const CatalogEntryPtr parent = context.catalog().require(EntryKind::kTable, key.parent);
     if (parent->is_temporary() != child.is_temporary())
       throw Error(ErrorCode::kBinder, "a foreign key cannot join a temporary table and a lasting one", key.offset);
     resolve(key, *parent);
   }
-  context.put(child);
+  context.catalog().put(child);
   require_parents(child, child.table.rows, context);
 }
 
 void require_parents(const CatalogEntry& child, const MemoryTablePtr& rows, StatementContext& context) {
   for (const sql::Constraint& key : child.table.constraints) {
     if (!is_foreign_key(key)) continue;
-    const CatalogEntryPtr parent = context.require(EntryKind::kTable, key.parent);
+    const CatalogEntryPtr parent = context.catalog().require(EntryKind::kTable, key.parent);
     require_key(key, rows, parent->table.rows, context);
-    context.put(*parent);
+    context.catalog().put(*parent);
   }
 }
 
 void require_no_orphans(const CatalogEntry& parent, StatementContext& context) {
   std::vector<CatalogEntryPtr> children = children_of(parent, context);
-  children.push_back(context.require(EntryKind::kTable, parent.full_name()));
+  children.push_back(context.catalog().require(EntryKind::kTable, parent.full_name()));
   for (const CatalogEntryPtr& child : children) {
     for (const sql::Constraint& key : child->table.constraints) {
       if (!refers_to(key, parent)) continue;
       require_key(key, child->table.rows, parent.table.rows, context);
-      context.put(*child);
+      context.catalog().put(*child);
     }
   }
 }
@@ -88,7 +88,7 @@ bool refers_to(const sql::Constraint& constraint, const CatalogEntry& parent) {
 
 std::vector<CatalogEntryPtr> children_of(const CatalogEntry& parent, const StatementContext& context) {
   if (parent.table.keys.empty()) return {};
-  std::vector<CatalogEntryPtr> children = context.catalogs().entries();
+  std::vector<CatalogEntryPtr> children = context.catalog().catalogs().entries();
   std::erase_if(children, [&](const CatalogEntryPtr& entry) {
     const std::vector<sql::Constraint>& constraints = entry->table.constraints;
     return (entry->name == parent.name && entry->schema == parent.schema) ||

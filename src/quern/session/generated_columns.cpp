@@ -37,7 +37,8 @@ std::vector<std::vector<size_t>> rounds_of(const sql::ExprList& formulas, const 
 BoundQuery bind_round(const std::vector<size_t>& round, const sql::ExprList& formulas, const MemoryTablePtr& rows,
                       StatementContext& context) {
   // A subquery has no rowid, which would count only the new rows.
-  sql::Select select{.from = sql::as_table(sql::select_all_from(context.refer_to(rows, "rows")), rows->name())};
+  sql::Select select{.from =
+                         sql::as_table(sql::select_all_from(context.catalog().refer_to(rows, "rows")), rows->name())};
   for (const Field& field : rows->fields()) select.items.push_back({sql::make_column(0, {field.name})});
   for (const size_t field : round) select.items[field] = {formulas[field]};
   BoundQuery query = context.bind(*make_query(std::move(select)));

@@ -22,10 +22,12 @@ struct HostQuery {
   TableLookup lookup;
 };
 
-/// At most one is set.
+/// It has a source, a query or neither.
 struct HostTable {
   TableSourcePtr source;
   std::shared_ptr<const HostQuery> query;
+  /// Whether the host made up its name, as for a step in a chain of methods. Errors then leave the name out.
+  bool is_unnamed = false;
 };
 
 /// row_overload() of expr/row_function.h makes the Overload of a function that is written for one row.

@@ -30,9 +30,10 @@ class Merger {
     const BoundQuery bound = context.bind(query);
     source_columns_ = unique_names(bound.names);
     // A table gives the same rows at each read, and a join has several names.
-    const bool stays =
-        source_name_.empty() || (named && !source.sample && merge.with.empty() && !context.is_view(named->name));
-    source_ = stays ? merge.source : context.refer_to(store_result(bound, source_name_, context), source_name_);
+    const bool stays = source_name_.empty() ||
+                       (named && !source.sample && merge.with.empty() && !context.catalog().find_view(named->name));
+    source_ =
+        stays ? merge.source : context.catalog().refer_to(store_result(bound, source_name_, context), source_name_);
   }
 
   Result run() {
@@ -128,9 +129,9 @@ sql::ExprPtr first_row_with(const sql::Names& key) {
 MemoryTablePtr rows_without_conflict(const MemoryTable& rows, const std::vector<sql::Names>& keys, bool skips_repeats,
                                      const TableChange& change, StatementContext& context) {
   sql::Select select{.items = {{make_star({}, {TableChange::kRowNumber})}},
-                     .from = context.refer_to(rows.with_row_numbers(TableChange::kRowNumber), kExcluded)};
+                     .from = context.catalog().refer_to(rows.with_row_numbers(TableChange::kRowNumber), kExcluded)};
   for (const sql::Names& key : keys) {
-    select.from = make_join(JoinKind::kAnti, select.from, context.refer_to(change.table().rows, "old"),
+    select.from = make_join(JoinKind::kAnti, select.from, context.catalog().refer_to(change.table().rows, "old"),
                             make_equal_columns(kExcluded, key, "old", key));
     if (skips_repeats) select.items.push_back({first_row_with(key)});
   }
@@ -172,8 +173,8 @@ void upsert(const sql::Upsert& upsert, const MemoryTablePtr& rows, const std::ve
   if (!upsert.updates) return;
   // As one struct, so that a bare name is the table's column.
   sql::Expr whole_row{.kind = sql::ExprKind::kCall, .text = "struct_pack", .args = {make_star()}};
-  const sql::QueryPtr excluded =
-      make_query({.items = {{sql::make_expr(std::move(whole_row)), kExcluded}}, .from = context.refer_to(rows, "new")});
+  const sql::QueryPtr excluded = make_query(
+      {.items = {{sql::make_expr(std::move(whole_row)), kExcluded}}, .from = context.catalog().refer_to(rows, "new")});
   std::vector<sql::NamedExpr> assignments = upsert.assignments;
   if (assignments.empty()) {
     for (const std::string& name : fields.empty() ? keys.front() : change.table().names_of(fields))

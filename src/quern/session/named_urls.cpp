@@ -6,14 +6,14 @@
 
 #include "quern/formats/files.h"
 #include "quern/io/access_rules.h"
-#include "quern/session/statement_context.h"
+#include "quern/session/statement_catalog.h"
 
 namespace quern {
 namespace {
 
 class UrlFinder {
  public:
-  explicit UrlFinder(const StatementContext& context) : context_(context) {}
+  explicit UrlFinder(const StatementCatalog& catalog) : catalog_(catalog) {}
 
   std::vector<std::string> find(const sql::Query& query) {
     for (add(&query); !pending_.empty();) {
@@ -62,7 +62,7 @@ class UrlFinder {
     } else if (const auto* function = std::get_if<sql::FunctionTable>(&table.source)) {
       const sql::Expr& call = *function->call;
       if (!call.args.empty() && call.args.front()->kind == sql::ExprKind::kString && is_url(call.args.front()->text) &&
-          context_.connection().engine->file_functions.contains(call.text))
+          catalog_.connection().engine->file_functions.contains(call.text))
         urls_.push_back(call.args.front()->text);
     } else if (const auto* subquery = std::get_if<sql::SubqueryTable>(&table.source)) {
       add(subquery->query.get());
@@ -73,14 +73,14 @@ class UrlFinder {
   }
 
   void visit(const sql::QualifiedName& name) {
-    if (const CatalogEntryPtr entry = context_.find(EntryKind::kView, name)) {
+    if (const CatalogEntryPtr entry = catalog_.find(EntryKind::kView, name)) {
       if (entry->view && seen_.insert(entry->view.get()).second) add(entry->view.get());
     } else if (is_url(name.name) && FileReaders::function_for(name.name) != nullptr) {
       urls_.push_back(name.name);
     }
   }
 
-  const StatementContext& context_;
+  const StatementCatalog& catalog_;
   std::vector<Node> pending_;
   std::set<const void*> seen_;
   std::vector<std::string> urls_;
@@ -88,8 +88,8 @@ class UrlFinder {
 
 }  // namespace
 
-std::vector<std::string> named_urls(const sql::Query& query, const StatementContext& context) {
-  return UrlFinder(context).find(query);
+std::vector<std::string> named_urls(const sql::Query& query, const StatementCatalog& catalog) {
+  return UrlFinder(catalog).find(query);
 }
 
 }  // namespace quern

@@ -10,9 +10,9 @@
 
 namespace quern {
 
-class StatementContext;
+class StatementCatalog;
 
 /// The URLs that stand as tables, or as a reader's first argument, in the query and its views. It may miss some.
-std::vector<std::string> named_urls(const sql::Query& query, const StatementContext& context);
+std::vector<std::string> named_urls(const sql::Query& query, const StatementCatalog& catalog);
 
 }  // namespace quern

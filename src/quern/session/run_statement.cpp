@@ -52,7 +52,7 @@ class StatementRunner {
 
   Result operator()(const sql::Use& statement) {
     for (const std::string& schema : statement.schemas)
-      without_sql_offset([&] { context_.schema_for({.schema = schema}); });
+      without_sql_offset([&] { context_.catalog().schema_for({.schema = schema}); });
     connection_.search_path = statement.schemas;
     return Result();
   }
@@ -110,7 +110,7 @@ class StatementRunner {
   template <Write Body>
   Result operator()(const Body& statement) {
     Result result = write(statement, context_);
-    connection_.keep(context_.catalogs());
+    connection_.keep(context_.catalog().catalogs());
     return result;
   }
 

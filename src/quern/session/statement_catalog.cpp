@@ -1,4 +1,5 @@
-// What the names in a statement stand for: StatementContext as the catalog that the binder asks.
+#include "quern/session/statement_catalog.h"
+
 #include <bit>
 
 #include "quern/base/hash.h"
@@ -6,9 +7,9 @@
 #include "quern/plan/source_nodes.h"
 #include "quern/plan/source_origin.h"
 #include "quern/session/builtin_tables.h"
+#include "quern/session/builtin_views.h"
 #include "quern/session/host.h"
 #include "quern/session/seeded_random.h"
-#include "quern/session/statement_context.h"
 #include "quern/sql/to_text.h"
 
 namespace quern {
@@ -25,14 +26,23 @@ bool is_built_in_schema(std::string_view name) {
          schema == "information_schema";
 }
 
-std::string StatementContext::find_schema(std::string_view name) const {
+StatementCatalog::StatementCatalog(ConnectionState& connection, const HostFunctions& host_functions,
+                                   const ExprFactory& factory, ColumnIds& ids, TableLookup lookup)
+    : connection_(connection),
+      host_functions_(host_functions),
+      factory_(factory),
+      ids_(ids),
+      catalogs_(connection.catalogs()),
+      lookup_(std::move(lookup)) {}
+
+std::string StatementCatalog::find_schema(std::string_view name) const {
   if (equals_ignoring_case(name, kTemporarySchema)) return std::string(kTemporarySchema);
   if (is_built_in_schema(name)) return equals_ignoring_case(name, "information_schema") ? "" : std::string(kMainSchema);
   const CatalogEntryPtr entry = catalogs_.shared.find(EntryKind::kSchema, kMainSchema, name);
   return entry ? entry->name : "";
 }
 
-std::string StatementContext::schema_for(const sql::QualifiedName& name) const {
+std::string StatementCatalog::schema_for(const sql::QualifiedName& name) const {
   for (const std::string& written : name.schema.empty() ? connection_.search_path : sql::Names{name.schema}) {
     if (std::string schema = find_schema(written); !schema.empty()) return schema;
   }
@@ -40,7 +50,7 @@ std::string StatementContext::schema_for(const sql::QualifiedName& name) const {
   throw Error(ErrorCode::kCatalog, fmt::format("schema \"{}\" does not exist", name.schema), name.offset);
 }
 
-CatalogEntryPtr StatementContext::find(EntryKind kind, const sql::QualifiedName& name) const {
+CatalogEntryPtr StatementCatalog::find(EntryKind kind, const sql::QualifiedName& name) const {
   const auto find_in = [&](std::string_view schema) {
     if (schema != kTemporarySchema) return catalogs_.shared.find(kind, schema, name.name);
     const CatalogEntryPtr entry = catalogs_.temporary.find(kind, schema, name.name);
@@ -56,14 +66,14 @@ CatalogEntryPtr StatementContext::find(EntryKind kind, const sql::QualifiedName&
   return find_in(kMainSchema);
 }
 
-void StatementContext::erase(const CatalogEntry& entry) {
+void StatementCatalog::erase(const CatalogEntry& entry) {
   catalogs_.holding(entry).erase(entry);
   if (!entry.host_table) return;
   catalogs_.registered.erase(entry);
   connection_.registered->tables.change([&](Catalog& tables) { tables.erase(entry); });
 }
 
-CatalogEntryPtr StatementContext::require(EntryKind kind, const sql::QualifiedName& name) const {
+CatalogEntryPtr StatementCatalog::require(EntryKind kind, const sql::QualifiedName& name) const {
   CatalogEntryPtr entry = find(kind, name);
   if (entry && entry->kind == kind) return entry;
   throw Error(ErrorCode::kCatalog,
@@ -73,31 +83,31 @@ CatalogEntryPtr StatementContext::require(EntryKind kind, const sql::QualifiedNa
               name.offset);
 }
 
-sql::TableRefPtr StatementContext::refer_to(TableSourcePtr source, std::string alias, std::string schema) {
+sql::TableRefPtr StatementCatalog::refer_to(TableSourcePtr source, std::string alias, std::string schema) {
   const sql::QualifiedName name{std::to_string(referred_sources_.size()), std::string(kReferredSchema)};
   referred_sources_.emplace_back(std::move(source), std::move(schema));
   return std::make_shared<const sql::TableRef>(
       sql::TableRef{.source = sql::NamedTable{name}, .alias = std::move(alias)});
 }
 
-const std::pair<TableSourcePtr, std::string>* StatementContext::find_referred(const sql::QualifiedName& name) const {
+const std::pair<TableSourcePtr, std::string>* StatementCatalog::find_referred(const sql::QualifiedName& name) const {
   if (name.schema != kReferredSchema) return nullptr;
   const size_t position = std::strtoul(name.name.c_str(), nullptr, 10);
   return position < referred_sources_.size() ? &referred_sources_[position] : nullptr;
 }
 
-TableSourcePtr StatementContext::find_table(const sql::QualifiedName& name) const {
+TableSourcePtr StatementCatalog::find_table(const sql::QualifiedName& name) const {
   if (const auto* referred = find_referred(name)) return referred->first;
   const CatalogEntryPtr entry = find(EntryKind::kTable, name);
   return entry ? entry->table.rows : nullptr;
 }
 
-sql::QueryPtr StatementContext::find_view(const sql::QualifiedName& name) const {
+sql::QueryPtr StatementCatalog::find_view(const sql::QualifiedName& name) const {
   const CatalogEntryPtr entry = find(EntryKind::kView, name);
   return entry ? entry->view : find_builtin_view(name);
 }
 
-std::vector<ColumnDeclaration> StatementContext::find_declarations(const sql::QualifiedName& name) const {
+std::vector<ColumnDeclaration> StatementCatalog::find_declarations(const sql::QualifiedName& name) const {
   const CatalogEntryPtr entry = find(EntryKind::kTable, name);
   if (!entry) return {};
   std::vector<ColumnDeclaration> declarations;
@@ -113,13 +123,13 @@ std::vector<ColumnDeclaration> StatementContext::find_declarations(const sql::Qu
   return declarations;
 }
 
-HostTable StatementContext::find_host_table(const sql::QualifiedName& name) const {
+HostTable StatementCatalog::find_host_table(const sql::QualifiedName& name) const {
   if (const CatalogEntryPtr entry = find(EntryKind::kView, name))
     return entry->host_table ? *entry->host_table : HostTable{};
   return lookup_ && name.schema.empty() ? lookup_(name.name) : HostTable{};
 }
 
-TableSourcePtr StatementContext::find_source(const SourceOrigin& origin) {
+TableSourcePtr StatementCatalog::find_source(const SourceOrigin& origin) const {
   if (origin.function.empty()) {
     const sql::QualifiedName name{origin.table, origin.schema};
     const TableSourcePtr table = find_table(name);
@@ -131,51 +141,47 @@ TableSourcePtr StatementContext::find_source(const SourceOrigin& origin) {
   return function ? function(args) : nullptr;
 }
 
-PlanPtr StatementContext::bind_host_table(const sql::QualifiedName& name,
-                                          const std::function<PlanPtr(const sql::Query&)>& bind) const {
+PlanPtr StatementCatalog::bind_host_table(const sql::QualifiedName& name,
+                                          const std::function<PlanPtr(const HostedQuery&)>& bind) const {
   const HostTable table = find_host_table(name);
   if (table.source) {
-    reads_host_source_ = true;
-    return make_scan(table.source, bind_context_.ids, {.table = name.name, .schema = name.schema});
+    findings_.reads_host_source = true;
+    return make_scan(table.source, ids_, {.table = name.name, .schema = name.schema});
   }
   if (!table.query) return nullptr;
   Parameters parameters;
   for (const auto& [key, value] : table.query->parameters) parameters[ascii_lower(key)] = value;
-  TableLookup lookup = table.query->lookup;
-  const auto swap_scopes = [&] {
-    parameters.swap(bind_context_.parameters);
-    lookup.swap(lookup_);
-  };
-  swap_scopes();
+  const sql::Query& query = *std::get<sql::QueryStatement>(table.query->statement.syntax().body).query;
+  TableLookup outer = std::exchange(lookup_, table.query->lookup);
   try {
-    PlanPtr plan = bind(*std::get<sql::QueryStatement>(table.query->statement.syntax().body).query);
-    swap_scopes();
+    PlanPtr plan = bind({query, parameters, table.is_unnamed});
+    lookup_ = std::move(outer);
     return plan;
   } catch (...) {
-    swap_scopes();
+    lookup_ = std::move(outer);
     throw;
   }
 }
 
-TableSourcePtr StatementContext::open_files(const std::string& function, TableFunctionArgs args) const {
+TableSourcePtr StatementCatalog::open_files(const std::string& function, TableFunctionArgs args) const {
   args.rows_wanted = rows_wanted_;
-  return opened_files_.open_once(function, args, connection_.engine->file_functions.at(function));
+  return findings_.files.open_once(function, args, connection_.engine->file_functions.at(function));
 }
 
-PlanPtr StatementContext::bind_files(const std::string& path) const {
+PlanPtr StatementCatalog::bind_files(const std::string& path) const {
   const char* function = FileReaders::function_for(path);
   if (function == nullptr) return nullptr;
   const TableFunctionArgs args{.positional = {Value::varchar(path)}, .eval = factory_.options()};
-  return make_scan(open_files(function, args), bind_context_.ids, {.function = function, .args = args});
+  return make_scan(open_files(function, args), ids_, {.function = function, .args = args});
 }
 
-std::shared_ptr<const sql::Macro> StatementContext::find_macro(const std::string& name) const {
+std::shared_ptr<const sql::Macro> StatementCatalog::find_macro(const std::string& name) const {
   const CatalogEntryPtr entry = find(EntryKind::kMacro, {name});
   return entry ? entry->macro : find_builtin_macro(name);
 }
 
-TableFunction StatementContext::find_table_function(const std::string& name) const {
-  if (const auto found = host_functions_->by_name.find(name); found != host_functions_->by_name.end()) {
+TableFunction StatementCatalog::find_table_function(const std::string& name) const {
+  if (const auto found = host_functions_.by_name.find(name); found != host_functions_.by_name.end()) {
     if (const auto* function = std::get_if<TableFunction>(&found->second->binder)) return *function;
   }
   const auto& file_functions = connection_.engine->file_functions;
@@ -189,13 +195,13 @@ TableFunction StatementContext::find_table_function(const std::string& name) con
   return nullptr;
 }
 
-std::string StatementContext::schema_of(const sql::QualifiedName& name) const {
+std::string StatementCatalog::schema_of(const sql::QualifiedName& name) const {
   if (const auto* referred = find_referred(name)) return referred->second;
   const CatalogEntryPtr entry = find(EntryKind::kTable, name);
   return entry ? entry->schema : name.schema;
 }
 
-std::optional<Type> StatementContext::find_type(const std::string& name) const {
+std::optional<Type> StatementCatalog::find_type(const std::string& name) const {
   const CatalogEntryPtr entry = find(EntryKind::kType, {name});
   if (entry) return entry->type;
   for (const Type& type : factory_.registry().types()) {
@@ -204,41 +210,41 @@ std::optional<Type> StatementContext::find_type(const std::string& name) const {
   return std::nullopt;
 }
 
-Value StatementContext::variable(const std::string& name) const {
+Value StatementCatalog::variable(const std::string& name) const {
   const auto found = connection_.variables.find(ascii_lower(name));
   return found == connection_.variables.end() ? Value() : found->second;
 }
 
-ExprPtr StatementContext::bind_sequence(const sql::QualifiedName& name, bool advances) const {
+ExprPtr StatementCatalog::bind_sequence(const sql::QualifiedName& name, bool advances) const {
   const CatalogEntryPtr entry = require(EntryKind::kSequence, name);
   return make_sequence_call(entry->sequence, entry->schema + '.' + entry->name, advances);
 }
 
-void StatementContext::set_seed(double seed) const {
+void StatementCatalog::set_seed(double seed) const {
   connection_.next_seed = hash_word(std::bit_cast<uint64_t>(seed + 2));  // Without a sign on zero.
 }
 
-ExprPtr StatementContext::seeded_random() const {
+ExprPtr StatementCatalog::seeded_random() const {
   if (!connection_.next_seed) return nullptr;
-  draws_seeded_numbers_ = true;
+  findings_.draws_seeded_numbers = true;
   return make_seeded_random(static_cast<int64_t>(hash_word(++*connection_.next_seed)));
 }
 
-Value StatementContext::setting(const std::string& name) const {
+Value StatementCatalog::setting(const std::string& name) const {
   return read_setting(name, connection_.settings, *connection_.engine);
 }
 
-std::vector<std::string> StatementContext::table_function_names() const {
+std::vector<std::string> StatementCatalog::table_function_names() const {
   std::vector<std::string> names = {"unnest"};  // The binder's own.
   for (const auto& [name, function] : connection_.engine->file_functions) names.push_back(name);
   for (const BuiltinTable& table : builtin_tables()) names.emplace_back(table.name);
-  for (const auto& [name, function] : host_functions_->by_name) {
+  for (const auto& [name, function] : host_functions_.by_name) {
     if (std::holds_alternative<TableFunction>(function->binder)) names.push_back(name);
   }
   return names;
 }
 
-std::vector<std::string> StatementContext::names_of(EntryKind kind) const {
+std::vector<std::string> StatementCatalog::names_of(EntryKind kind) const {
   std::vector<std::string> names;
   for (const CatalogEntryPtr& entry : catalogs_.entries()) {
     const bool is_in_sight = find(kind, {entry->name}) == entry;

@@ -53,19 +53,18 @@ struct OwnedTask {
 
 StatementContext::StatementContext(ConnectionState& connection, Parameters parameters, TableLookup lookup)
     : connection_(connection),
-      catalogs_(connection.catalogs()),
       pool_(connection.engine->pool->add_child("planning")),
       host_functions_(connection.registered->functions()),
       factory_(host_functions_->registry ? *host_functions_->registry : connection.engine->functions,
                eval_options_now(connection.settings), *pool_),
-      bind_context_{.catalog = *this,
+      catalog_(connection, *host_functions_, factory_, ids_, std::move(lookup)),
+      bind_context_{.catalog = catalog_,
                     .factory = factory_,
                     .ids = ids_,
                     .parameters = std::move(parameters),
                     .nulls_first_ascending = connection.settings.nulls_first_ascending,
                     .nulls_first_descending = connection.settings.nulls_first_descending,
-                    .run = [this](const PlanPtr& plan) { return run_to_values(plan); }},
-      lookup_(std::move(lookup)) {}
+                    .run = [this](const PlanPtr& plan) { return run_to_values(plan); }} {}
 
 BoundQuery StatementContext::bind_view(const CatalogEntry& view) {
   BindContext context = bind_context_;
@@ -78,29 +77,31 @@ BoundQuery StatementContext::bind(const sql::Query& query) { return bind_in(bind
 BoundQuery StatementContext::bind_shown(const sql::Query& query) {
   const std::optional<uint64_t> num_rows = rows_peeked_at(query);
   if (!num_rows) return bind(query);
-  rows_wanted_ = num_rows;
+  OpenedFiles& files = catalog_.findings().files;
+  catalog_.set_rows_wanted(num_rows);
   std::optional<BoundQuery> bound;
   try {
     bound = bind(query);
   } catch (const Error&) {
-    if (!opened_files_.has_left_out_files()) throw;  // Otherwise the other files may have what it lacks.
+    if (!files.has_left_out_files()) throw;  // Otherwise the other files may have what it lacks.
   }
-  rows_wanted_.reset();
-  if (bound && (!opened_files_.has_left_out_files() || only_limits_a_scan(*bound->plan))) return *bound;
-  opened_files_ = {};
+  catalog_.set_rows_wanted(std::nullopt);
+  if (bound && (!files.has_left_out_files() || only_limits_a_scan(*bound->plan))) return *bound;
+  files = {};
   return bind(query);
 }
 
 BoundQuery StatementContext::bind_in(const BindContext& context, const sql::Query& query) {
-  connection_.engine->files->advise_paths(named_urls(query, *this));
+  connection_.engine->files->advise_paths(named_urls(query, catalog_));
+  OpenedFiles& files = catalog_.findings().files;
   for (bool is_first_try = true;; is_first_try = false) {
     try {
       return bind_query(query, context);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kBinder) throw;
-      if (is_first_try && opened_files_.doubt_guesses()) continue;
+      if (is_first_try && files.doubt_guesses()) continue;
       std::string message = error.message();
-      for (const GuessedSourcePtr& source : opened_files_.guessed()) message += source->explain(error.message());
+      for (const GuessedSourcePtr& source : files.guessed()) message += source->explain(error.message());
       throw Error(error.code(), std::move(message), error.sql_offset());
     }
   }
@@ -122,8 +123,9 @@ ExprPtr StatementContext::bind_standalone(const sql::ExprPtr& expr) {
 }
 
 PlanPtr StatementContext::optimized(PlanPtr plan) {
-  for (const GuessedSourcePtr& source : opened_files_.guessed())
-    source->set_ignores_new_columns(!uses_unnamed_columns_);
+  const StatementCatalog::Findings& findings = catalog_.findings();
+  for (const GuessedSourcePtr& source : findings.files.guessed())
+    source->set_ignores_new_columns(!findings.uses_unnamed_columns);
   PlanPtr better = optimize(std::move(plan), ids_, factory_, connection_.settings.optimizer);
   return connection_.settings.verifies_plan_json ? through_json(*better, *this) : better;
 }
@@ -137,16 +139,17 @@ std::shared_ptr<Task> StatementContext::start(PlanPtr plan, bool profile) {
 }
 
 std::shared_ptr<Task> StatementContext::start_optimized(PlanPtr plan, const EvalOptions& eval, bool profile) {
-  for (const GuessedSourcePtr& source : opened_files_.guessed()) {
+  const StatementCatalog::Findings& findings = catalog_.findings();
+  for (const GuessedSourcePtr& source : findings.files.guessed()) {
     if (source->skips_bad_rows()) connection_.skipped_rows.watch(source);
   }
-  if (reads_host_source_) remote::AssumedVersions::require_current();  // A host's stream cannot be read again.
+  if (findings.reads_host_source) remote::AssumedVersions::require_current();  // Its stream cannot be read again.
   const PlanPtr traced = with_tracing(plan, eval, *this);
   ExecOptions options = connection_.settings.exec;
   options.eval = eval;
   options.profile = profile || connection_.profiled != nullptr;
   options.lends_results = borrows_results_;
-  options.threads = traced || draws_seeded_numbers_ ? 1 : SIZE_MAX;  // One driver takes the rows in their order.
+  options.threads = traced || findings.draws_seeded_numbers ? 1 : SIZE_MAX;  // One driver takes the rows in order.
   const auto owner =
       std::make_shared<OwnedTask>(connection_.engine, traced ? traced : std::move(plan), std::move(options));
   std::shared_ptr<Task> task(owner, &owner->task);
@@ -189,7 +192,7 @@ BoundQuery StatementContext::exported(BoundQuery query) {
 Result StatementContext::stream(const BoundQuery& bound, Result::Kind kind) {
   const BoundQuery query = exported(bound);
   if (connection_.cluster) cluster_use_.names = query.names;
-  return result_of(query, start(query.plan), kind);
+  return result_of(query, start(query.plan), kind, *bound.plan);
 }
 
 Result StatementContext::stream(const StoredPlan& stored) {
@@ -201,13 +204,15 @@ Result StatementContext::stream(const StoredPlan& stored) {
              {"row"}};
   }
   query = exported(std::move(query));
-  return result_of(query, start_optimized(query.plan, stored.eval), Result::Kind::kRows);
+  return result_of(query, start_optimized(query.plan, stored.eval), Result::Kind::kRows, *query.plan);
 }
 
-Result StatementContext::result_of(const BoundQuery& query, std::shared_ptr<Task> task, Result::Kind kind) {
+Result StatementContext::result_of(const BoundQuery& query, std::shared_ptr<Task> task, Result::Kind kind,
+                                   const PlanNode& unexported) {
   Result result(kind, result_fields(query), std::move(task), connection_.settings.time_zone.offset_function());
-  result.set_provenance(connection_.settings.time_zone.name(),
-                        reads_host_source_ ? trace_origins(*query.plan) : std::vector<ColumnOrigin>());
+  result.set_provenance(connection_.settings.time_zone.name(), catalog_.findings().reads_host_source
+                                                                   ? trace_origins(unexported)
+                                                                   : std::vector<ColumnOrigin>());
   if (any_node(*query.plan, rests_on_a_guess))
     result.wait_for_first_rows();  // Until then, the statement can be bound again.
   return result;

@@ -20,7 +20,7 @@ namespace {
 ExprPtr bind_sequence_call(std::string_view name, const std::vector<ExprPtr>& args, const StatementContext& context) {
   if ((name != "nextval" && name != "currval") || args.size() != 1) return nullptr;
   const std::string& wanted = args[0]->value.bytes();
-  for (const CatalogEntryPtr& entry : context.catalogs().entries()) {
+  for (const CatalogEntryPtr& entry : context.catalog().catalogs().entries()) {
     if (entry->sequence && entry->schema + '.' + entry->name == wanted)
       return make_sequence_call(entry->sequence, wanted, name == "nextval");
   }
@@ -31,7 +31,7 @@ ExprPtr bind_sequence_call(std::string_view name, const std::vector<ExprPtr>& ar
 
 PlanJsonContext json_context(StatementContext& context) {
   return {context.factory().registry(), context.factory().pool(),
-          [&context](const SourceOrigin& origin) { return context.find_source(origin); },
+          [&context](const SourceOrigin& origin) { return context.catalog().find_source(origin); },
           [&context](std::string_view name, const std::vector<ExprPtr>& args) {
             const bool is_seeded = name == kSeededRandom && args.size() == 1 && args[0]->is_constant() &&
                                    args[0]->type == TypeId::kBigInt && !args[0]->value.is_null();
@@ -88,7 +88,7 @@ PlanPtr through_json(const PlanNode& plan, StatementContext& context) {
   PlanJsonContext names = json_context(context);
   names.find_source = [&](const SourceOrigin& origin) {
     const bool is_own = origin.schema.empty() && own_tables.contains(origin.table);
-    return is_own ? own_tables[origin.table] : context.find_source(origin);
+    return is_own ? own_tables[origin.table] : context.catalog().find_source(origin);
   };
   const StoredPlan copy = read_plan_json(plan_to_json(plan, context), names);
   if (explain(*copy.plan) != explain(plan))

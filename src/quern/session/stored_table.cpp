@@ -39,7 +39,7 @@ void require_checks(const StoredTable& table, const MemoryTablePtr& rows, Statem
     if (!check) continue;
     const size_t offset = check->offset;
     sql::Query query{.body = sql::Select{.items = {{sql::make_expr(sql::ExprKind::kStar, offset)}},
-                                         .from = context.refer_to(rows, rows->name()),
+                                         .from = context.catalog().refer_to(rows, rows->name()),
                                          .where = sql::make_expr(sql::ExprKind::kNot, offset, {}, {check})},
                      .limit = sql::make_expr(sql::ExprKind::kNumber, offset, "1")};
     const ValueRows broken = context.run_to_values(context.bind(query).plan);
@@ -54,7 +54,7 @@ std::optional<std::vector<Value>> find_repeated_key(const UniqueKey& key, const 
                                                     StatementContext& context) {
   sql::Query query =
       *sql::parse_query("SELECT * FROM keys WHERE COLUMNS(*) IS NOT NULL GROUP BY ALL HAVING count(*) > 1 LIMIT 1");
-  sql::Select keys{.from = context.refer_to(rows, rows->name())};
+  sql::Select keys{.from = context.catalog().refer_to(rows, rows->name())};
   for (const size_t field : key.fields) keys.items.push_back({sql::make_column(0, {rows->fields()[field].name})});
   std::get<sql::Select>(query.body).from = sql::as_table(make_query(std::move(keys)), "keys");
   ValueRows repeated = context.run_to_values(context.bind(query).plan);

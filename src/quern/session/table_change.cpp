@@ -22,7 +22,7 @@ sql::QueryPtr union_of(std::vector<sql::QueryPtr> queries) {
 TableChange::TableChange(const sql::ChangeTarget& target, StatementContext& context, bool is_merge)
     : target_(target),
       context_(context),
-      entry_(context.require(EntryKind::kTable, target.table)),
+      entry_(context.catalog().require(EntryKind::kTable, target.table)),
       alias_(target.alias.empty() ? target.table.name : target.alias),
       is_merge_(is_merge),
       rows_(entry_->table.rows),
@@ -31,8 +31,8 @@ TableChange::TableChange(const sql::ChangeTarget& target, StatementContext& cont
 }
 
 sql::TableRefPtr TableChange::numbered_rows() const {
-  return context_.refer_to(table().rows->with_row_numbers(kRowNumber), alias_,
-                           target_.alias.empty() ? entry_->schema : "");
+  return context_.catalog().refer_to(table().rows->with_row_numbers(kRowNumber), alias_,
+                                     target_.alias.empty() ? entry_->schema : "");
 }
 
 sql::ExprList TableChange::typed_values(const std::vector<size_t>& fields, sql::ExprList written) const {
@@ -119,7 +119,7 @@ void TableChange::remove_all() {
 void TableChange::apply(sql::QueryPtr edits, const std::vector<size_t>& fields) {
   sql::TableRefPtr stored;
   if (!target_.returning.empty()) {
-    stored = context_.refer_to(store_result(context_.bind(*edits), "edits", context_), "edits");
+    stored = context_.catalog().refer_to(store_result(context_.bind(*edits), "edits", context_), "edits");
     edits = sql::select_all_from(stored);
   }
   sql::Query ordered = *edits;
@@ -154,7 +154,7 @@ void TableChange::refuse_second_changes(const Batch& edits) {
 /// The rows of `version` whose numbers are in `edits`, or all if that is null.
 void TableChange::note_returned(const MemoryTable& version, sql::TableRefPtr edits, std::string action) {
   if (target_.returning.empty()) return;
-  sql::TableRefPtr from = context_.refer_to(version.with_row_numbers(kRowNumber), "version");
+  sql::TableRefPtr from = context_.catalog().refer_to(version.with_row_numbers(kRowNumber), "version");
   if (edits) from = make_join(sql::JoinedTable::Kind::kSemi, from, std::move(edits), nullptr, {kRowNumber});
   sql::Select select{.items = {{make_star({}, {kRowNumber})}}, .from = std::move(from)};
   if (is_merge_) select.items.push_back({sql::make_expr(sql::ExprKind::kString, 0, std::move(action)), kActionName});
@@ -181,7 +181,7 @@ Result TableChange::finish() {
     if (has_lost_rows_) next.table = next.table.after_delete(rows_);
     if (!updated_fields_.empty()) next.table = next.table.after_update(rows_, updated_fields_, context_);
     if (!inserted_.empty()) next.table = next.table.after_insert(inserted_, context_);
-    context_.put(next);
+    context_.catalog().put(next);
     require_parents(next, updated_fields_.empty() ? rows_->with_chunks(inserted_) : next.table.rows, context_);
     if (has_lost_rows_ || !updated_fields_.empty()) require_no_orphans(next, context_);
   }

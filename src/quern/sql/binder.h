@@ -24,6 +24,14 @@ struct ColumnDeclaration {
   std::string default_value;
 };
 
+/// A query of the embedding program, which is read like a view.
+struct HostedQuery {
+  const sql::Query& query;
+  const std::map<std::string, Value>& parameters;
+  /// Whether the program made up its name, which errors then leave out.
+  bool is_unnamed = false;
+};
+
 /// What the names in a query stand for. Each `find` gives null for a name that it does not know.
 class SqlCatalog {
  public:
@@ -36,7 +44,7 @@ class SqlCatalog {
   virtual std::vector<ColumnDeclaration> find_declarations(const sql::QualifiedName& name) const { return {}; }
   /// For a table of the embedding program, which calls `bind` if that is a query. Asked after tables and views.
   virtual PlanPtr bind_host_table(const sql::QualifiedName& name,
-                                  const std::function<PlanPtr(const sql::Query&)>& bind) const {
+                                  const std::function<PlanPtr(const HostedQuery&)>& bind) const {
     return nullptr;
   }
   /// For FROM 'sales/*.parquet'. Asked last, about any name that is not a table or view.

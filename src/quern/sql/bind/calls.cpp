@@ -252,7 +252,7 @@ ExprPtr bind_macro(const sql::Macro& macro, const sql::Expr& call, const Express
   // The body sees no name of its caller, but its aggregates belong to the caller's block.
   const Environment environment{.state = caller.state(), .variables = variables};
   try {
-    const StatementState::Descent descent(caller.state(), sql::kQueryNesting, true);
+    const StatementState::Descent descent(caller.state(), sql::kQueryNesting, Expansion{});
     return ExpressionBinder{.environment = &environment, .block = caller.block, .in_lambda = caller.in_lambda}.bind(
         *macro.body);
   } catch (const Error& error) {

@@ -133,7 +133,7 @@ ExprPtr bind_slice(const sql::Expr& expr, const ExpressionBinder& binder) {
 }
 
 ExprPtr bind_parameter(const sql::Expr& expr, const ExpressionBinder& binder) {
-  const std::map<std::string, Value>& parameters = binder.state().context().parameters;
+  const std::map<std::string, Value>& parameters = binder.state().parameters();
   const auto found = parameters.find(expr.text);
   if (found == parameters.end()) fail(ErrorCode::kInvalidInput, "no value was given for the parameter ${}", expr.text);
   const Value& value = found->second;

@@ -163,7 +163,7 @@ PlanPtr CommonTable::read() {
   if (round_) ++num_round_reads_;
   if (const std::optional<SubplanId> id = round_ ? round_ : shared_) return state.read_shared(*id, columns_);
 
-  const StatementState::Descent descent(state, 1, num_bindings_++ > 0);
+  const StatementState::Descent descent(state, 1, num_bindings_++ > 0 ? std::optional(Expansion{}) : std::nullopt);
   is_binding_ = true;
   const size_t num_outer_round_reads = count_round_reads();
   PlanPtr plan = bind_query(*definition_.query, environment_, definition_.recursive ? this : nullptr);

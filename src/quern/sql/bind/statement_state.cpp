@@ -19,19 +19,27 @@ constexpr std::string_view kChainTooLong =
     "the relation is nested too deeply, since too many methods were called in a row. Call materialize() along the way "
     "to start a new chain";
 
+/// One whose message says which view or macro it comes from.
+struct ErrorInSource : Error {
+  using Error::Error;
+};
+
 }  // namespace
 
-StatementState::Descent::Descent(StatementState& state, int levels, bool is_expansion)
-    : state_(state), levels_(levels), was_expanding_(state.is_expanding_) {
-  if (state_.depth_ + levels > kMaxBindingDepth) fail(ErrorCode::kBinder, "{}", kTooDeep);
-  if (was_expanding_) state_.spend(levels);
+StatementState::Descent::Descent(StatementState& state, int levels, std::optional<Expansion> expansion)
+    : state_(state), levels_(levels), outer_(state.expansion_) {
+  if (!expansion) expansion = outer_;
+  if (state_.depth_ + levels > kMaxBindingDepth)
+    fail(ErrorCode::kBinder, "{}", expansion && expansion->is_unnamed ? kChainTooLong : kTooDeep);
+  if (outer_) state_.spend(levels);
+  if (expansion && expansion->parameters == nullptr) expansion->parameters = &state_.parameters();
   state_.depth_ += levels;
-  state_.is_expanding_ |= is_expansion;
+  state_.expansion_ = expansion;
 }
 
 StatementState::Descent::~Descent() {
   state_.depth_ -= levels_;
-  state_.is_expanding_ = was_expanding_;
+  state_.expansion_ = outer_;
 }
 
 void StatementState::spend(size_t work) {
@@ -127,12 +135,9 @@ void rethrow_at(const Error& error, size_t offset) {
 }
 
 void rethrow_from(const Error& error, std::string_view kind, std::string_view name, size_t offset) {
-  // The methods of a relation make up such a name, so it means nothing to the user.
-  if (kind == "relation" && name.starts_with('$'))
-    throw Error(error.code(), error.message() == kTooDeep ? std::string(kChainTooLong) : error.message(), offset);
-  const bool names_source = error.message().starts_with("in ");  // Only the innermost is named.
-  throw Error(error.code(),
-              names_source ? error.message() : fmt::format("in {} \"{}\": {}", kind, name, error.message()), offset);
+  if (dynamic_cast<const ErrorInSource*>(&error) != nullptr) throw ErrorInSource(error.code(), error.message(), offset);
+  if (name.empty()) throw Error(error.code(), error.message(), offset);
+  throw ErrorInSource(error.code(), fmt::format("in {} \"{}\": {}", kind, name, error.message()), offset);
 }
 
 ColumnSet outer_columns(const PlanNode& plan) {

@@ -3,6 +3,7 @@
 // The parser bounds each tree, but views, macros, aliases and CTEs join trees together, so the binder has bounds too.
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 
 #include "quern/base/error.h"
@@ -17,13 +18,18 @@ struct VirtualColumns {
   bool file_name = false;   ///< filename.
 };
 
+/// Text that is bound in place of its name, as the body of a view or macro is. A little SQL may use it many times.
+struct Expansion {
+  const std::map<std::string, Value>* parameters = nullptr;  ///< If it has its own.
+  bool is_unnamed = false;                                   ///< As in HostedQuery.
+};
+
 class StatementState {
  public:
   /// Counts the levels of the binder's recursion while it lives.
   class Descent {
    public:
-    /// `is_expansion` marks the body of a view or macro, which may be bound many times for a little text.
-    Descent(StatementState& state, int levels, bool is_expansion = false);
+    Descent(StatementState& state, int levels, std::optional<Expansion> expansion = std::nullopt);
     ~Descent();
     Descent(const Descent&) = delete;
     Descent& operator=(const Descent&) = delete;
@@ -31,7 +37,7 @@ class StatementState {
    private:
     StatementState& state_;
     int levels_;
-    bool was_expanding_;
+    std::optional<Expansion> outer_;
   };
 
   explicit StatementState(const BindContext& context)
@@ -41,6 +47,10 @@ class StatementState {
 
   const BindContext& context() const { return context_; }
   const SqlCatalog& catalog() const { return context_.catalog; }
+  /// Those of the text that is being bound.
+  const std::map<std::string, Value>& parameters() const {
+    return expansion_ ? *expansion_->parameters : context_.parameters;
+  }
   const ExprFactory& factory(Dialect dialect = Dialect::kDuckDb) const {
     return dialect == Dialect::kDuckDb  ? context_.factory
            : dialect == Dialect::kSpark ? spark_factory_
@@ -81,7 +91,7 @@ class StatementState {
   const ExprFactory presto_factory_;
   const ExprFactory spark_factory_;
   int depth_ = 0;
-  bool is_expanding_ = false;
+  std::optional<Expansion> expansion_;  // The innermost.
   size_t work_ = 0;
   std::vector<With> shared_;  // Each reads only those before it.
   std::unordered_map<SubplanId, int> shared_heights_;
@@ -95,7 +105,8 @@ template <typename... Args>
 
 /// Call in a handler: throws the error on, with `offset` as its place if it has none.
 [[noreturn]] void rethrow_at(const Error& error, size_t offset);
-/// Call in a handler: throws on an error from the text of a view or macro, with the place where that is used.
+/// Throws on an error from the text of a view or macro, with the place where that is used. The message gets the
+/// innermost `name` that is not empty.
 [[noreturn]] void rethrow_from(const Error& error, std::string_view kind, std::string_view name, size_t offset);
 
 template <typename Bind>

@@ -111,8 +111,8 @@ PlanPtr bind_set_rows(const ExprPtr& list, const sql::FunctionTable& function, B
 PlanPtr bind_query_text(const sql::Expr& call, const Environment& environment) {
   const std::string text = evaluate_text(call, environment);
   try {
-    const StatementState::Descent descent(environment.state, sql::kMaxNesting / 2,
-                                          true);  // The parser needs stack too.
+    // The parser needs stack too.
+    const StatementState::Descent descent(environment.state, sql::kMaxNesting / 2, Expansion{});
     return bind_query(*sql::parse_query(text, call.dialect.value_or(Dialect::kDuckDb)), environment);
   } catch (const Error& error) {
     rethrow_from(error, "the text of", call.text, call.offset);
@@ -125,7 +125,7 @@ PlanPtr bind_substrait(const sql::Expr& call, const Environment& environment) {
   const Value bytes =
       call.args.size() == 1 ? evaluate_constant(*call.args[0], environment, "a Substrait plan") : Value();
   if (bytes.type() != TypeId::kBlob || bytes.is_null()) fail(ErrorCode::kBinder, "from_substrait takes one BLOB");
-  const StatementState::Descent descent(state, sql::kMaxNesting / 2, true);  // The importer needs stack too.
+  const StatementState::Descent descent(state, sql::kMaxNesting / 2, Expansion{});  // The importer needs stack too.
   const auto find_table = [&](std::span<const std::string> names) {
     return bind_table_name({names.back(), names.size() > 1 ? names[names.size() - 2] : "", call.offset}, environment);
   };

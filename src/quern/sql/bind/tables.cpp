@@ -47,6 +47,15 @@ Source bind_catalog_entry(const sql::QualifiedName& name, StatementState& state)
   return {bind_stored_query(*view, {}, "view", name, state, schema), name.name, schema};
 }
 
+PlanPtr bind_hosted_query(const HostedQuery& hosted, const sql::QualifiedName& name, StatementState& state) {
+  try {
+    const StatementState::Descent descent(state, sql::kQueryNesting, Expansion{&hosted.parameters, hosted.is_unnamed});
+    return bind_query(hosted.query, Environment{state});
+  } catch (const Error& error) {
+    rethrow_from(error, "relation", hosted.is_unnamed ? "" : name.name, name.offset);
+  }
+}
+
 Source bind_named(const sql::QualifiedName& name, const Environment& environment) {
   StatementState& state = environment.state;
   if (CommonTable* table = find_common_table(name, environment)) return {table->read(), name.name};
@@ -56,10 +65,8 @@ Source bind_named(const sql::QualifiedName& name, const Environment& environment
       return source;
   }
   if (Source source = bind_catalog_entry(name, state); source.plan) return source;
-  const auto bind_query = [&](const sql::Query& query) {
-    return bind_stored_query(query, {}, "relation", name, state);
-  };
-  if (PlanPtr plan = state.catalog().bind_host_table(name, bind_query)) return {std::move(plan), name.name};
+  const auto bind = [&](const HostedQuery& hosted) { return bind_hosted_query(hosted, name, state); };
+  if (PlanPtr plan = state.catalog().bind_host_table(name, bind)) return {std::move(plan), name.name};
   const std::string path = name.schema.empty() ? name.name : name.schema + "." + name.name;
   if (PlanPtr files = state.catalog().bind_files(path)) return {std::move(files), file_stem(path)};
 
@@ -165,7 +172,7 @@ Relation bind_unsampled(const sql::TableRef& table, const Environment& environme
 PlanPtr bind_stored_query(const sql::Query& query, std::span<const Variable> variables, std::string_view kind,
                           const sql::QualifiedName& name, StatementState& state, std::string_view schema) {
   try {
-    const StatementState::Descent descent(state, sql::kQueryNesting, true);
+    const StatementState::Descent descent(state, sql::kQueryNesting, Expansion{});
     return bind_query(query, Environment{.state = state, .variables = variables, .schema = schema});
   } catch (const Error& error) {
     rethrow_from(error, kind, name.name, name.offset);
