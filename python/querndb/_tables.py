@@ -43,9 +43,9 @@ def table_of(data: Any, name: str) -> _core.Table:
     if _is_a(data, "pyarrow", "Table", "RecordBatch"):
         # A cast back to an ordered dictionary would make up its order.
         types = {position: each for position, each in enumerate(data.schema.types) if "ordered=1" not in str(each)}
-        return _core.arrow_table(label, data.__arrow_c_stream__(), types)
+        return _core.arrow_table(label, data.__arrow_c_stream__(), types, {})
     if _is_a(data, "pyarrow", "ChunkedArray"):
-        return _core.arrow_table(label, data.__arrow_c_stream__(), {})
+        return _core.arrow_table(label, data.__arrow_c_stream__(), {}, {})
     if _is_a(data, "pyarrow.dataset", "Dataset"):
         return _stream_table(lambda: data.scanner().to_reader().__arrow_c_stream__(), label)
     if _is_a(data, "pyarrow.dataset", "Scanner"):
@@ -101,16 +101,18 @@ def _polars_table(data: Any, label: str) -> _core.Table:
     polars = sys.modules["polars"]
     if not isinstance(data, polars.DataFrame):
         data = data.to_frame() if isinstance(data, polars.Series) else data.collect()
-    dtypes = {}
+    dtypes, labels = {}, {}
     wide = (polars.Int128, polars.UInt128)
     for position, dtype in enumerate(data.dtypes):
         if isinstance(dtype, polars.Object):
             raise NotImplementedException(f'column "{data.columns[position]}" of the {label} has the dtype Object')
         if dtype.is_nested() or isinstance(dtype, (polars.Enum, polars.Categorical, *wide)):
             dtypes[position] = dtype
+        if isinstance(dtype, polars.Enum):
+            labels[position] = _core.arrow_column("", dtype.categories.__arrow_c_stream__())
         if isinstance(dtype, wide):  # Arrow has no such integers.
             data = data.with_columns(polars.nth(position).cast(polars.Decimal(38, 0)))
-    return _core.arrow_table(label, data.__arrow_c_stream__(), dtypes)
+    return _core.arrow_table(label, data.__arrow_c_stream__(), dtypes, labels)
 
 
 def _pandas_table(frame: Any, label: str) -> _core.Table:

@@ -5,6 +5,7 @@
 
 #include "python/src/from_objects.h"
 #include "quern/base/utf8.h"
+#include "quern/expr/cast.h"
 #include "quern/vector/calendar.h"
 #include "quern/vector/vector_builder.h"
 
@@ -209,6 +210,20 @@ class CategoryColumn final : public ExternalColumn {
   VectorPtr with_null_;
 };
 
+class EnumColumn final : public ExternalColumn {
+ public:
+  EnumColumn(ExternalColumnPtr text, Type type) : text_(std::move(text)), type_(std::move(type)) {}
+
+  uint64_t end_of_piece(uint64_t row) const override { return text_->end_of_piece(row); }
+  VectorPtr read(uint64_t begin, size_t count, MemoryPool& pool) const override {
+    return cast_vector(text_->read(begin, count, pool), type_, {pool, TimeZone()});
+  }
+
+ private:
+  ExternalColumnPtr text_;
+  Type type_;
+};
+
 }  // namespace
 
 ArrayView::ArrayView(nb::handle array) {
@@ -255,6 +270,10 @@ ExternalColumnPtr make_object_column(ArrayView objects, Type type, bool keeps_na
 
 ExternalColumnPtr make_category_column(ArrayView codes, const VectorPtr& categories) {
   return std::make_shared<CategoryColumn>(std::move(codes), categories);
+}
+
+ExternalColumnPtr make_enum_column(ExternalColumnPtr text, Type type) {
+  return std::make_shared<EnumColumn>(std::move(text), std::move(type));
 }
 
 nb::set classes_of(const ArrayView& objects, bool keeps_nan) {

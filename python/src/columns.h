@@ -46,6 +46,8 @@ ExternalColumnPtr make_number_column(ArrayView values, NumberLayout layout);
 ExternalColumnPtr make_object_column(ArrayView objects, Type type, bool keeps_nan);
 /// A negative code is a NULL.
 ExternalColumnPtr make_category_column(ArrayView codes, const VectorPtr& categories);
+/// Text as an ENUM, whose labels are all its values.
+ExternalColumnPtr make_enum_column(ExternalColumnPtr text, Type type);
 
 /// The distinct classes of the objects other than None, up to the first str. A NaN counts as None, unless `keeps_nan`.
 nb::set classes_of(const ArrayView& objects, bool keeps_nan);

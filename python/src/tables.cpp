@@ -2,6 +2,10 @@
 
 #include <nanobind/stl/string.h>
 
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
 #include "python/src/arrow_export.h"
 #include "python/src/columns.h"
 #include "quern/formats/memory/arrow_source.h"
@@ -42,8 +46,22 @@ Column object_column(const std::string& name, const std::string& type_name, nb::
   return {{{name, type}, {}, make_object_column(view, type, keeps_nan)}, view.size()};
 }
 
-Column category_column(nb::handle codes, const Column& categories, nb::handle dtype) {
+/// Makes a column of text an ENUM, so that it is ordered as its `labels` are. Two that read alike leave it as it is.
+void order_by_labels(ExternalField& column, const Column& labels) {
+  if (column.field.type != TypeId::kVarchar || labels.size == 0) return;
+  const VectorPtr values = labels.read_all(host_pool());
+  std::vector<std::string> texts;
+  texts.reserve(labels.size);
+  for (size_t row = 0; row < labels.size; ++row) texts.push_back(values->value_at(row).to_string());
+  if (std::unordered_set<std::string_view>(texts.begin(), texts.end()).size() < texts.size()) return;
+  column.field.type = Type::enumeration(std::move(texts));
+  column.values = make_enum_column(column.values, column.field.type);
+}
+
+Column category_column(nb::handle codes, const Column& labels, nb::handle dtype) {
   const ArrayView view(codes);
+  Column categories = labels;
+  if (dtype.attr("ordered").is(nb::handle(Py_True))) order_by_labels(categories.external, labels);
   ExternalField external = categories.external;
   external.values = make_category_column(view, categories.read_all(host_pool()));
   external.notes.of_host = share(dtype);
@@ -76,7 +94,8 @@ Table table_of_columns(const std::string& name, const nb::list& columns, nb::han
   return Table({TableSourcePtr(owned, &owned->first)});
 }
 
-Table arrow_table(const std::string& name, nb::handle capsule, const nb::dict& dtypes) {
+/// Both dicts go by the position of a column. One that has `labels` also has a dtype.
+Table arrow_table(const std::string& name, nb::handle capsule, const nb::dict& dtypes, const nb::dict& labels) {
   ArrowArrayStream stream = take_stream(capsule);
   ExternalTablePtr table;
   {
@@ -86,6 +105,8 @@ Table arrow_table(const std::string& name, nb::handle capsule, const nb::dict& d
   if (dtypes.size() == 0) return Table({table});
   std::vector<ExternalField> columns = table->columns();
   for (const auto& [position, dtype] : dtypes) columns.at(nb::cast<size_t>(position)).notes.of_host = share(dtype);
+  for (const auto& [position, each] : labels)
+    order_by_labels(columns.at(nb::cast<size_t>(position)), nb::cast<const Column&>(each));
   return Table({std::make_shared<const ExternalTable>(name, std::move(columns), table->num_rows())});
 }
 

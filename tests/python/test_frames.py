@@ -342,3 +342,32 @@ def test_results_outlive_their_database():
     gc.collect()
     table.validate(full=True)
     assert table["s"][8999].as_py() == "x" * 20 + "8999"
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_ordered_categories_keep_their_order(con, library):
+    labels, values = ["low", "medium", "high"], ["high", None, "low", "medium"] * 1500
+    if library == "pandas":
+        frame = pandas.DataFrame({"level": pandas.Categorical(values, labels, ordered=True)})
+    else:
+        frame = polars.DataFrame({"level": polars.Series(values, dtype=polars.Enum(labels))})
+    ranked = con.sql("SELECT DISTINCT level FROM frame ORDER BY level")
+    assert ranked.fetchall() == [("low",), ("medium",), ("high",), (None,)]
+    assert (ranked.df() if library == "pandas" else ranked.pl())["level"].dtype == frame["level"].dtype
+    counts = "count_if(level > 'low'), count_if(level = 'other'), count_if(level LIKE '%i%'), max(upper(level))"
+    assert con.sql(f"SELECT max(level), {counts} FROM frame").fetchall() == [("high", 3000, 0, 3000, "MEDIUM")]
+    joined = "SELECT count(*) FROM frame JOIN (VALUES ('low'), ('other')) v(level) USING (level)"
+    assert con.sql(joined).fetchall() == [(1500,)]
+    con.create_function("twice", lambda text: text * 2, return_type=str)
+    assert con.sql("SELECT twice(level) FROM frame LIMIT 2").fetchall() == [("highhigh",), (None,)]
+
+
+def test_bins_sort_by_their_bounds(con):
+    frame = pandas.DataFrame({"bin": pandas.cut([15, 1, 5], [0, 2, 10, 20]), "n": [15, 1, 5]})
+    assert con.sql("SELECT n FROM frame ORDER BY bin").fetchall() == [(1,), (5,), (15,)]
+
+
+def test_categories_that_no_enum_holds_stay_text(con):
+    frame = pandas.DataFrame({"alike": pandas.Categorical([1, "1"], [1, "1"], ordered=True)})
+    frame["none"] = pandas.Categorical([None, None], pandas.Index([], dtype="str"), ordered=True)
+    assert con.sql("FROM frame").fetchall() == [("1", None), ("1", None)]
