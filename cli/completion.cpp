@@ -141,7 +141,9 @@ class Completer {
       if (takes("FILE")) offer(paths_after(typed_));
       if (takes("PATTERN")) offer(tables());
       if (takes("on|off")) offer({"on", "off"});
-      for (size_t i = 0; takes("MODE") && i < modes().size(); ++i) offer({modes()[i].name});
+      for (const Mode& mode : modes()) {
+        if (takes("MODE") && !mode.is_alias) offer({mode.name});
+      }
     }
   }
 

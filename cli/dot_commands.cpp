@@ -17,8 +17,10 @@ std::string_view unquoted(std::string_view text) {
 }
 
 bool parse_switch(Argument text) {
-  if (text != "on" && text != "off") fail(ErrorCode::kInvalidInput, "expected on or off, not \"{}\"", text);
-  return text == "on";
+  const std::string word = ascii_lower(text);
+  if (word == "on" || word == "true" || word == "yes" || word == "1") return true;
+  if (word == "off" || word == "false" || word == "no" || word == "0") return false;
+  fail(ErrorCode::kInvalidInput, "expected on or off, not \"{}\"", text);
 }
 
 int64_t parse_count(Argument text, std::string_view noun) {
@@ -41,14 +43,16 @@ void set_max_width(Shell& shell, Argument text) {
 }
 
 void set_mode(Shell& shell, Argument name) {
+  std::vector<std::string_view> names;
   for (const Mode& mode : modes()) {
     if (name == mode.name) {
       shell.options().printer = mode.print;
+      shell.options().print.separator.reset();
       return;
     }
+    if (!mode.is_alias) names.emplace_back(mode.name);
   }
-  fail(ErrorCode::kInvalidInput, "there is no mode \"{}\". The modes are {}.", name,
-       join_text(modes(), ", ", &Mode::name));
+  fail(ErrorCode::kInvalidInput, "there is no mode \"{}\". The modes are {}.", name, join_text(names, ", "));
 }
 
 void print_catalog(Shell& shell, std::string_view column, Argument pattern) {
@@ -71,7 +75,7 @@ constexpr DotCommand kCommands[] = {
     {"maxrows", "COUNT", "Show this many rows of a box table; -1 shows all", set_max_rows},
     {"maxwidth", "COUNT", "Fit a box table to this width; 0 is the terminal's, and -1 leaves nothing out",
      set_max_width},
-    {"mode", "MODE", "Print as box, csv, tsv, json, jsonlines, markdown or line", set_mode},
+    {"mode", "MODE", "Print as box, csv, tsv, json, jsonlines, markdown, line or list", set_mode},
     {"nullvalue", "TEXT", "Print NULL as TEXT",
      [](Shell& shell, Argument text) { shell.options().print.null_text = text; }},
     {"once", "FILE", "Write the next query's rows to FILE",
@@ -87,6 +91,8 @@ constexpr DotCommand kCommands[] = {
     {"read", "FILE", "Run the script in FILE", [](Shell& shell, Argument path) { shell.run_file(path); }},
     {"schema", "[PATTERN]", "Print the CREATE statements of the tables and views that are LIKE PATTERN",
      [](Shell& shell, Argument pattern) { print_catalog(shell, "sql", pattern); }},
+    {"separator", "TEXT", "Put TEXT between the fields of csv, tsv and list, until the next .mode",
+     [](Shell& shell, Argument text) { shell.options().print.separator = parse_separator(text); }},
     {"tables", "[PATTERN]", "List the tables and views that are LIKE PATTERN",
      [](Shell& shell, Argument pattern) { print_catalog(shell, "name", pattern); }},
     {"timer", "on|off", "Print the time that each statement takes",
@@ -103,11 +109,18 @@ void print_help(Shell& shell, Argument) {
   }
 }
 
+/// By its name, or by a start that no other has.
 const DotCommand& find_command(std::string_view name) {
   std::vector<std::string> names;
+  std::vector<const DotCommand*> matches;
   for (const DotCommand& command : kCommands) {
-    if (command.name == name) return command;
+    if (!name.empty() && command.name.starts_with(name)) matches.push_back(&command);
     names.emplace_back(command.name);
+  }
+  if (matches.size() == 1) return *matches.front();
+  if (!matches.empty()) {
+    fail(ErrorCode::kInvalidInput, "\".{}\" may be {}", name,
+         join_choices(matches, [](const DotCommand* command) { return fmt::format(".{}", command->name); }));
   }
   fail(ErrorCode::kInvalidInput, "there is no command \".{}\"; .help lists them.{}", name, did_you_mean(name, names));
 }

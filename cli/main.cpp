@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <string_view>
 #include <vector>
 
 #include "cli/line_editor.h"
@@ -12,19 +13,23 @@
 namespace quern::cli {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: quern [FLAG...]
+constexpr const char* kUsage = R"(Usage: quern [FLAG...] [:memory: [SQL...]]
 Runs SQL over Parquet, CSV, JSON, Arrow and ORC files. Without -c or -f, it reads the SQL from standard input,
 which on a terminal is a session with editing, history and completion.
 
-  -c SQL           Run SQL. It may be repeated, and mixed with -f
+  -c SQL, -s SQL   Run SQL. It may be repeated, and mixed with -f
   -f FILE          Run the script in FILE
   -init FILE       Run the script in FILE, in place of ~/.quernrc, and still read standard input
+  -cmd SQL         Run SQL, and still read standard input
+  -no-stdin        Do not read standard input
   -bail            Stop at the first error on standard input, as -c and -f always do
+  -batch           Use no pager and no progress bar
   -box             Print tables with lines (the default)
-  -csv, -tsv, -json, -jsonlines, -markdown, -line
+  -csv, -tsv, -json, -jsonlines, -markdown, -line, -list
                    Print in that form
   -noheader        Leave out the names of columns
   -nullvalue TEXT  Print NULL as TEXT
+  -separator TEXT  Put TEXT between the fields of -csv, -tsv and -list
   -version         Print the version
   -help            Print this text
 
@@ -32,10 +37,14 @@ The command .help lists the commands that a script may hold beside SQL.
 )";
 
 enum Flag : int {
-  kCommand = 'c',
-  kFile = 'f',
-  kHelp = 'h',
-  kInit = 256,
+  kCommand = 256,
+  kFile,
+  kHelp,
+  kInit,
+  kFirstCommand,
+  kNoStandardInput,
+  kBatch,
+  kSeparator,
   kBail,
   kHeader,
   kNoHeader,
@@ -49,9 +58,17 @@ struct Input {
   std::string argument;
 };
 
-/// Long flags take one dash or two.
+/// Each takes one dash or two. None is a short option of getopt, which would take -column for -c olumn.
 std::vector<option> long_flags() {
-  std::vector<option> flags = {{"init", required_argument, nullptr, kInit},
+  std::vector<option> flags = {{"c", required_argument, nullptr, kCommand},
+                               {"s", required_argument, nullptr, kCommand},
+                               {"f", required_argument, nullptr, kFile},
+                               {"h", no_argument, nullptr, kHelp},
+                               {"cmd", required_argument, nullptr, kFirstCommand},
+                               {"no-stdin", no_argument, nullptr, kNoStandardInput},
+                               {"batch", no_argument, nullptr, kBatch},
+                               {"separator", required_argument, nullptr, kSeparator},
+                               {"init", required_argument, nullptr, kInit},
                                {"bail", no_argument, nullptr, kBail},
                                {"header", no_argument, nullptr, kHeader},
                                {"noheader", no_argument, nullptr, kNoHeader},
@@ -67,9 +84,15 @@ std::vector<option> long_flags() {
 /// Returns the exit status if the flags leave nothing to run.
 std::optional<int> parse_flags(int count, char** arguments, ShellOptions& options, std::vector<Input>& inputs) {
   const std::vector<option> flags = long_flags();
-  for (int flag = 0; (flag = getopt_long_only(count, arguments, "c:f:h", flags.data(), nullptr)) != -1;) {
-    if (flag == kCommand || flag == kFile || flag == kInit) {
+  for (int flag = 0; (flag = getopt_long_only(count, arguments, "", flags.data(), nullptr)) != -1;) {
+    if (flag == kCommand || flag == kFile || flag == kInit || flag == kFirstCommand) {
       inputs.push_back({static_cast<Flag>(flag), optarg});
+    } else if (flag == kNoStandardInput) {
+      inputs.push_back({kCommand, ""});
+    } else if (flag == kBatch) {
+      options.pager = options.progress = false;
+    } else if (flag == kSeparator) {
+      options.print.separator = parse_separator(optarg);
     } else if (flag == kBail) {
       options.bail = true;
     } else if (flag == kHeader || flag == kNoHeader) {
@@ -86,6 +109,9 @@ std::optional<int> parse_flags(int count, char** arguments, ShellOptions& option
       return 1;
     }
   }
+  if (optind < count && std::string_view(arguments[optind]) == ":memory:") {
+    while (++optind < count) inputs.push_back({kCommand, arguments[optind]});
+  }
   if (optind == count) return std::nullopt;
   std::fprintf(stderr,
                "Unexpected argument \"%s\". Quern has no database file: give SQL with -c or a script with -f.\n",
@@ -96,12 +122,17 @@ std::optional<int> parse_flags(int count, char** arguments, ShellOptions& option
 int run(int count, char** arguments) {
   ShellOptions options;
   std::vector<Input> inputs;
-  if (const std::optional<int> status = parse_flags(count, arguments, options, inputs)) return *status;
+  try {
+    if (const std::optional<int> status = parse_flags(count, arguments, options, inputs)) return *status;
+  } catch (const Error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
   Shell shell(std::move(options));
   bool reads_standard_input = true;
   for (const Input& input : inputs) {
-    input.flag == kCommand ? shell.run_text(input.argument) : shell.run_file(input.argument);
-    reads_standard_input &= input.flag == kInit;
+    input.flag == kFile || input.flag == kInit ? shell.run_file(input.argument) : shell.run_text(input.argument);
+    reads_standard_input &= input.flag == kInit || input.flag == kFirstCommand;
   }
   if (reads_standard_input && LineEditor::is_available()) {
     // Scripts leave the file out, so that they give the same output for everybody.

@@ -15,7 +15,13 @@ constexpr Mode kModes[] = {{"box", print_box},
                            {"json", print_json},
                            {"jsonlines", print_json_lines},
                            {"markdown", print_markdown},
-                           {"line", print_lines}};
+                           {"line", print_lines},
+                           {"list", print_list},
+                           {"column", print_box, true},
+                           {"duckbox", print_box, true},
+                           {"table", print_box, true},
+                           {"tabs", print_tsv, true},
+                           {"ndjson", print_json_lines, true}};
 
 /// What would end a cell, or start an escape, HTML or a link.
 constexpr std::string_view kMarkdownMarks = "|\\<&[";

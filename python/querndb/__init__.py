@@ -4,12 +4,13 @@
     >>> querndb.sql("SELECT 6 * 7").fetchall()
     [(42,)]
 
-The functions that share a name with a method of `Connection` call it on `default_connection()`.
+The functions that share a name with a method of `Connection` call it on `default_connection()`, or on the one
+that is given as `connection`.
 """
 
 from __future__ import annotations
 
-from querndb import _core, sqltypes
+from querndb import _core, func, sqltypes
 from querndb._connection import Connection, connect, default_connection, set_default_connection
 from querndb._dbapi import (
     BINARY,
@@ -84,15 +85,31 @@ DuckDBPyRelation = Relation
 
 def _on_default(method: Callable[Concatenate[Connection, _Arguments], _Result]) -> Callable[_Arguments, _Result]:
     def function(*args: Any, **kwargs: Any) -> _Result:
-        return method(default_connection(), *args, **kwargs)
+        return method(kwargs.pop("connection", None) or default_connection(), *args, **kwargs)
 
     function.__name__ = function.__qualname__ = method.__name__
     function.__doc__ = method.__doc__
     return function
 
 
+def df(data: object = None, /, **options: Any) -> Any:
+    """The result as a pandas frame, or a relation over the frame that is given."""
+    return fetch_df(**options) if data is None else from_df(data, **options)
+
+
+def arrow(data: object = None, /, **options: Any) -> Any:
+    """The result as a pyarrow stream, with batches of the size that is given, or a relation over an Arrow object."""
+    if data is None:
+        return to_arrow_reader(**options)
+    return to_arrow_reader(data, **options) if isinstance(data, int) else from_arrow(data, **options)
+
+
+def query_df(df: object, virtual_table_name: str, sql_query: str, **options: Any) -> Relation | Any:
+    """Like `sql`, with a data frame under a name."""
+    return from_df(df, **options).query(virtual_table_name, sql_query)
+
+
 append = _on_default(Connection.append)
-arrow = _on_default(Connection.arrow)
 begin = _on_default(Connection.begin)
 close = _on_default(Connection.close)
 commit = _on_default(Connection.commit)
@@ -100,7 +117,6 @@ create_aggregate = _on_default(Connection.create_aggregate)
 create_function = _on_default(Connection.create_function)
 create_table_function = _on_default(Connection.create_table_function)
 cursor = _on_default(Connection.cursor)
-df = _on_default(Connection.df)
 execute = _on_default(Connection.execute)
 executemany = _on_default(Connection.executemany)
 fetch_arrow_table = _on_default(Connection.fetch_arrow_table)
@@ -151,5 +167,5 @@ __all__ = [  # noqa: RUF022
     "interrupt", "paramstyle", "pl", "query", "read_csv", "read_json", "read_parquet", "register", "remove_function",
     "rollback", "set_default_connection", "sql", "sqltypes", "table", "table_function", "threadsafety",
     "to_arrow_reader", "to_arrow_table", "unregister", "values", "view",
-    "DuckDBPyConnection", "DuckDBPyRelation", "install_extension", "load_extension",
+    "DuckDBPyConnection", "DuckDBPyRelation", "install_extension", "load_extension", "func", "query_df",
 ]  # fmt: skip

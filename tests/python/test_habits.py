@@ -4,6 +4,7 @@ import io
 import itertools
 import threading
 
+import pandas
 import pyarrow
 import pytest
 
@@ -108,3 +109,24 @@ def test_csv_options_from_pandas(con, tmp_path):
     with pytest.raises(querndb.InvalidInputException, match="skiprows"):
         con.read_csv(path, header=1)
     assert con.execute("SELECT count(*) FROM query_table(?)", [str(path)]).fetchall() == [(2,)]
+
+
+def test_functions_of_the_module_take_frames_and_a_connection(con):
+    frame = pandas.DataFrame({"a": [2, 8]})
+    assert querndb.df(frame).geomean("a").fetchall() == [(pytest.approx(4),)]
+    assert querndb.arrow(pyarrow.table(frame), connection=con).fsum("a").fetchall() == [(10,)]
+    assert querndb.query_df(frame, "v", "SELECT max(a) FROM v").fetchall() == [(8,)]
+    con.execute("CREATE TABLE mine AS SELECT 1 AS n")
+    assert querndb.sql("FROM mine", connection=con).fetchall() == [(1,)]
+    assert querndb.df(connection=con.execute("FROM mine")).n.tolist() == [1]
+    assert querndb.arrow(1, connection=con.execute("FROM range(2)")).read_next_batch().num_rows == 1
+    con.create_function("same", lambda column: column, [int], int, type=querndb.func.ARROW)
+    assert con.sql("SELECT same(3)").fetchall() == [(3,)]
+
+
+@pytest.mark.filterwarnings("ignore:pandas only supports")
+def test_pandas_writes_to_a_connection(con):
+    frame = pandas.DataFrame({"a": [1], "b": ["x"]})
+    frame.to_sql("t", con, index=False)
+    frame.to_sql("t", con, index=False, if_exists="append")
+    assert con.sql("FROM t").fetchall() == [(1, "x"), (1, "x")]

@@ -74,6 +74,9 @@ def test_error_points_at_its_line_and_suggests_a_name(quern):
         (["-c", ".mode xml"], "markdown"),
         (["-c", ".output /dev/full\nSELECT 1"], "No space left"),
         (["-wrong"], "-wrong"),
+        (["-html"], "-html"),
+        (["-separator", '"'], "double quote"),
+        (["-c", ".ma 3"], ".maxrows or .maxwidth"),
         (["-c"], "requires an argument"),
         (["data.db"], "no database file"),
     ],
@@ -169,3 +172,28 @@ def test_output_keeps_its_file_until_a_query_has_succeeded(quern, tmp_path, scri
     (tmp_path / "a.csv").write_text("n\n1\n")
     quern.run("-csv", stdin=".output a.csv\n" + script)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.csv": text}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "output"),
+    [
+        ([":memory:", "-csv"], 'a,b,c\n"x,y",,1\n'),
+        (["-csv", ":memory:", "SELECT 1 AS n", "SELECT 2 AS n"], "n\n1\nn\n2\n"),
+        (["-batch", "-list"], "a|b|c\nx,y|NULL|1\n"),
+        (["-list", "-noheader", "-nullvalue", "", "-separator", ", "], "x,y, , 1\n"),
+        (["-separator", ";", "-csv"], "a;b;c\nx,y;;1\n"),
+        (["-cmd", ".mode csv", "-cmd", ".sep '\\t'", "-cmd", ".header OFF"], "x,y\t\t1\n"),
+        (["-cmd", ".separator ;", "-cmd", ".mode tabs"], "a\tb\tc\nx,y\t\t1\n"),
+        (["-cmd", ".mode ndjson", "-s", "SELECT 1 AS n"], '{"n":1}\n'),
+        (["-cmd", ".print hi", "-no-stdin"], "hi\n"),
+        (["-column", "-cmd", ".q"], ""),
+    ],
+)
+def test_flags_and_commands_of_duckdbs_shell(quern, arguments, output):
+    done = quern.run(*arguments, stdin="SELECT 'x,y' AS a, NULL AS b, 1 AS c")
+    assert (done.returncode, done.stdout, done.stderr) == (0, output, "")
+
+
+def test_duckdbs_hints_for_parquet_are_accepted(quern):
+    copy = "COPY (SELECT 7) TO 'a.parquet' (PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 100);"
+    assert quern.rows(copy + "FROM 'a.parquet'") == [("7",)]

@@ -64,6 +64,15 @@ bool mentions_zone(const Type& type) {
                      [](const Field& field) { return mentions_zone(field.type); });
 }
 
+/// The place of a failure, if the value comes from one column alone, as in CAST(trim(price) AS INTEGER).
+std::string mention_of_column(const Expr& expr) {
+  if (expr.is_column())
+    return expr.column.name.empty() ? "" : fmt::format(" (column \"{}\")", abbreviate(expr.column.name));
+  const auto varies = [](const ExprPtr& arg) { return !arg->is_constant(); };
+  return std::ranges::count_if(expr.args, varies) == 1 ? mention_of_column(**std::ranges::find_if(expr.args, varies))
+                                                       : "";
+}
+
 class CastKernel final : public ScalarKernel {
  public:
   explicit CastKernel(const CallSetup& setup) : now_micros_(setup.options.now_micros) {
@@ -73,8 +82,12 @@ class CastKernel final : public ScalarKernel {
   }
 
   VectorPtr apply(const KernelInput& input) override {
-    RowErrors* errors = input.call.role() == Role::kTryCast ? nullptr : &input.errors;
-    return cast_vector(input.args[0], input.type(), {input.pool, zone_, errors, now_micros_});
+    RowErrors failures(input.errors.keeps_messages());
+    RowErrors* errors = input.call.role() == Role::kTryCast ? nullptr : &failures;
+    VectorPtr result = cast_vector(input.args[0], input.type(), {input.pool, zone_, errors, now_micros_});
+    for (const RowErrors::Entry& failure : failures.entries())
+      input.errors.add(failure.row, failure.code, [&] { return failure.message + mention_of_column(input.call); });
+    return result;
   }
 
  private:
@@ -112,6 +125,12 @@ void casts::report_failure(const Vector& source, size_t row, const Type& to, con
         return fmt::format("Could not convert string to {}. {}", to.to_string(), parser.describe_error(whole));
     }
     const std::string text = abbreviate(whole);
+    if (source.type() == TypeId::kJson && to == TypeId::kStruct) {
+      return fmt::format(
+          "Could not convert JSON {} to {}: each key needs a field whose type fits. from_json leaves out "
+          "the rest",
+          quote(text, '\''), to.to_string());
+    }
     if (is_text(source.type()))
       return fmt::format("Could not convert string {} to {}{}", quote(text, '\''),
                          to == TypeId::kEnum ? abbreviate(to.to_string()) : to.to_string(), expected_format(to));

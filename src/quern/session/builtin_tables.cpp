@@ -68,6 +68,16 @@ TableSourcePtr settings(const std::string& name, Args, const StatementCatalog& c
                   rows, catalog);
 }
 
+TableSourcePtr variables(const std::string& name, Args, const StatementCatalog& catalog) {
+  ValueRows rows;
+  for (const auto& [variable, value] : catalog.connection().variables) {
+    rows.push_back({text(variable), value.is_null() ? Value::null(TypeId::kVarchar) : text(value.to_string()),
+                    text(value.type().to_string())});
+  }
+  return table_of(name, {{"name", TypeId::kVarchar}, {"value", TypeId::kVarchar}, {"type", TypeId::kVarchar}}, rows,
+                  catalog);
+}
+
 TableSourcePtr secrets(const std::string& name, Args, const StatementCatalog& catalog) {
   ValueRows rows;
   for (const remote::S3SecretPtr& secret : secrets_of(*catalog.connection().engine).all()) {
@@ -162,6 +172,13 @@ Value key_role(const StoredTable& table, size_t field) {
   return role;
 }
 
+/// In digits for a decimal, and in bits for any other number.
+int precision_of(const Type& type) {
+  if (type == TypeId::kDecimal) return type.precision();
+  if (type.is_integer()) return 8 * static_cast<int>(storage_width(type.storage()));
+  return type == TypeId::kFloat ? 24 : 53;
+}
+
 TableSourcePtr columns(const std::string& name, Args, const StatementCatalog& catalog) {
   ValueRows rows;
   for_each_entry(catalog, [&](const Value& catalog_name, const CatalogEntry& entry) {
@@ -169,13 +186,14 @@ TableSourcePtr columns(const std::string& name, Args, const StatementCatalog& ca
     for (size_t i = 0; i < fields.size(); ++i) {
       const ColumnRules rules = entry.table.rows ? entry.table.columns[i] : ColumnRules{};
       const Type& type = fields[i].type;
-      const auto of_decimal = [&](int number) {
-        return type == TypeId::kDecimal ? Value::integer(number) : Value::null(TypeId::kInteger);
+      const auto of_number = [&](int number) {
+        return type.is_numeric() ? Value::integer(number) : Value::null(TypeId::kInteger);
       };
       rows.push_back({catalog_name, text(entry.name), text(fields[i].name), Value::integer(static_cast<int32_t>(i + 1)),
                       rules.default_value ? text(sql::to_text(*rules.default_value)) : Value::null(TypeId::kVarchar),
-                      text(rules.not_null ? "NO" : "YES"), text(type.to_string()), of_decimal(type.precision()),
-                      of_decimal(type.scale()), key_role(entry.table, i), schema_name(entry)});
+                      text(rules.not_null ? "NO" : "YES"), text(type.to_string()), of_number(precision_of(type)),
+                      of_number(type == TypeId::kDecimal ? type.scale() : 0), key_role(entry.table, i),
+                      schema_name(entry)});
     }
   });
   return table_of(name,
@@ -235,6 +253,7 @@ constexpr BuiltinTable kTables[] = {
     {"quern_secrets", 0, 0, secrets},
     {"quern_settings", 0, 0, settings},
     {"quern_table_functions", 0, 0, table_functions},
+    {"quern_variables", 0, 0, variables},
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 namespace quern {
 namespace {
 
+/// A name without a schema is looked for in pg_catalog.
 constexpr std::pair<std::string_view, std::string_view> kViews[] = {
     {"information_schema.schemata",
      R"(SELECT 'memory' AS catalog_name, 'main' AS schema_name UNION ALL SELECT 'temp', 'main'
@@ -29,6 +30,11 @@ constexpr std::pair<std::string_view, std::string_view> kViews[] = {
         FROM quern_named_constraints() WHERE constraint_type <> 'CHECK')"},
     {"pg_catalog.pg_tables",
      "SELECT schema AS schemaname, name AS tablename FROM quern_objects() WHERE kind = 'table'"},
+    {"pg_catalog.pg_views",
+     "SELECT schema AS schemaname, name AS viewname, sql AS definition FROM quern_objects() WHERE kind = 'view'"},
+    {"pg_catalog.sqlite_master", R"(SELECT kind AS type, name, name AS tbl_name, 0 AS rootpage, sql
+        FROM quern_objects() WHERE kind IN ('table', 'view'))"},
+    {"pg_catalog.sqlite_schema", "FROM pg_catalog.sqlite_master"},
 };
 
 /// Each is its name, and what follows that in CREATE MACRO.
@@ -56,7 +62,10 @@ constexpr std::pair<std::string_view, std::string_view> kMacros[] = {
         column_type AS type, "null" = 'NO' AS "notnull", "default" AS dflt_value, key IS NOT DISTINCT FROM 'PRI' AS pk
         FROM (DESCRIBE query_table(wanted)))"},
     {"duckdb_tables", R"(() AS TABLE SELECT "catalog" AS database_name, schema AS schema_name, name AS table_name,
-        false AS internal, "catalog" = 'temp' AS temporary, num_rows AS estimated_size,
+        false AS internal, "catalog" = 'temp' AS temporary,
+        EXISTS (FROM quern_constraints() c WHERE constraint_type = 'PRIMARY KEY'
+          AND (c.table_catalog, c.table_schema, c.table_name) = (o."catalog", o.schema, o.name)) AS has_primary_key,
+        num_rows AS estimated_size,
         (SELECT count(*) FROM quern_columns() c
          WHERE (c.table_catalog, c.table_schema, c.table_name) = (o."catalog", o.schema, o.name)) AS column_count, sql
         FROM quern_objects() o WHERE kind = 'table' ORDER BY 1, 2, 3)"},
@@ -65,6 +74,17 @@ constexpr std::pair<std::string_view, std::string_view> kMacros[] = {
     {"duckdb_columns", R"(() AS TABLE SELECT table_catalog AS database_name, table_schema AS schema_name, table_name,
         column_name, ordinal_position AS column_index, false AS internal, column_default,
         is_nullable = 'YES' AS is_nullable, data_type, numeric_precision, numeric_scale FROM quern_columns())"},
+    {"duckdb_constraints", R"(() AS TABLE SELECT table_catalog AS database_name, table_schema AS schema_name,
+        table_name, constraint_type, column_names AS constraint_column_names, constraint_name,
+        parent_table AS referenced_table, parent_column_names AS referenced_column_names FROM quern_constraints())"},
+    {"duckdb_databases",
+     "() AS TABLE SELECT database_name, NULL::TEXT AS path, false AS internal FROM quern_databases()"},
+    {"duckdb_schemas", R"(() AS TABLE SELECT catalog_name AS database_name, schema_name,
+        schema_name = 'main' AS internal FROM information_schema.schemata)"},
+    {"duckdb_sequences", R"(() AS TABLE SELECT "catalog" AS database_name, schema AS schema_name, name AS sequence_name,
+        "catalog" = 'temp' AS temporary, sql FROM quern_objects() WHERE kind = 'sequence')"},
+    {"duckdb_variables", "() AS TABLE FROM quern_variables()"},
+    {"pragma_database_list", "() AS TABLE SELECT 0::BIGINT AS seq, current_database() AS name, NULL::TEXT AS file"},
     {"duckdb_secrets", "() AS TABLE FROM quern_secrets()"},
     {"pragma_version", "() AS TABLE SELECT version() AS library_version"},
     {"duckdb_settings", "() AS TABLE FROM quern_settings()"},
@@ -77,7 +97,10 @@ sql::QueryPtr find_builtin_view(const sql::QualifiedName& name) {
     if (equals_ignoring_case(view_name, (name.schema.empty() ? "pg_catalog" : name.schema) + '.' + name.name))
       return sql::parse_query(query);
   }
-  return nullptr;
+  // DuckDB's functions of the catalog are also views.
+  const std::string function = ascii_lower(name.name);
+  const bool is_function = name.schema.empty() && function.starts_with("duckdb_") && find_builtin_macro(function);
+  return is_function ? sql::parse_query(fmt::format("FROM {}()", function)) : nullptr;
 }
 
 std::shared_ptr<const sql::Macro> find_builtin_macro(const std::string& name) {

@@ -252,7 +252,11 @@ void Block::provide(const ColumnSet& columns, PlanPtr& plan, std::string_view cl
 PlanPtr Block::attach(Deferred deferred, PlanPtr plan, std::string_view clause) {
   if (deferred.kind < Kind::kSubquery) {
     constexpr const char* kNames[] = {"an aggregate", "a window function", "unnest"};
-    fail_at(deferred.offset, "{} cannot be used in {}", kNames[static_cast<int>(deferred.kind)], clause);
+    constexpr const char* kFilters[] = {"HAVING", "QUALIFY", "a query around this one"};
+    const auto kind = static_cast<size_t>(deferred.kind);
+    const bool is_filter = clause == "WHERE" || clause == "HAVING";
+    fail_at(deferred.offset, "{} cannot be used in {}{}", kNames[kind], clause,
+            is_filter ? fmt::format(". Test it in {}", kFilters[kind]) : "");
   }
   if (deferred.kind == Kind::kComputed) {
     std::vector<Assignment> assignments = pass_on(plan->output);

@@ -4,6 +4,7 @@
 
 #include "quern/base/text.h"
 #include "quern/sql/bind/expression_binder.h"
+#include "quern/sql/bind/foreign_names.h"
 #include "quern/sql/to_text.h"
 
 namespace quern::binding {
@@ -372,7 +373,8 @@ ExprPtr bind_call(const sql::Expr& call, const ExpressionBinder& binder) {
     return binder.factory().field(std::move(row), 0);
   }
   if (call.text == "struct_update") binder.state().catalog().note_unnamed_columns();  // It keeps the other fields.
-  if (!kind) return binder.factory().call(call.text, {});                             // Fails, with a near name.
+  if (!kind && binder.dialect == Dialect::kDuckDb) refuse_foreign_function(call.text);
+  if (!kind) return binder.factory().call(call.text, {});  // Fails, with a near name.
   const bool has_lambda = std::any_of(call.args.begin(), call.args.end(), is_lambda);
   std::vector<ExprPtr> args = has_lambda ? bind_with_lambdas(call, binder) : binder.bind_all(call.args);
   if (!call.names.empty() && call.names.size() != args.size())

@@ -1,6 +1,7 @@
 // What a name in an expression stands for: a variable, a column, an alias, a field or a whole row.
 #include "quern/base/join_text.h"
 #include "quern/base/text.h"
+#include "quern/expr/abbreviate.h"
 #include "quern/sql/bind/postgres_names.h"
 #include "quern/sql/bind/select_list.h"
 #include "quern/sql/to_text.h"
@@ -80,9 +81,25 @@ Root find_by_postgres_name(const sql::Names& parts, const Environment& innermost
   return {};
 }
 
+/// A near one among the `candidates`, or else the first few of the `choices`, which are of this `kind`.
+std::string suggest(const std::string& name, const sql::Names& candidates, std::string_view kind, sql::Names choices) {
+  constexpr size_t kMostListed = 12;
+  std::string hint = did_you_mean(name, candidates);
+  // A statement's own columns start with #.
+  std::erase_if(choices, [](const std::string& choice) { return choice.empty() || choice.starts_with('#'); });
+  if (!hint.empty() || choices.empty()) return hint;
+  const size_t num_left_out = choices.size() - std::min(choices.size(), kMostListed);
+  choices.resize(choices.size() - num_left_out);
+  return fmt::format(
+      " The {} are {}{}.", kind,
+      join_text(choices, ", ", [](const std::string& choice) { return sql::quote_name(abbreviate(choice)); }),
+      num_left_out > 0 ? fmt::format(" and {} more", num_left_out) : "");
+}
+
 [[noreturn]] void fail_unknown(const sql::Names& parts, const Environment& innermost) {
   innermost.state.ask_for_virtual_column(parts.back());
   std::vector<std::string> candidates;
+  std::vector<std::string> choices;  // Of the innermost FROM.
   const auto add = [&](const std::vector<std::string>& names) {
     candidates.insert(candidates.end(), names.begin(), names.end());
   };
@@ -93,8 +110,9 @@ Root find_by_postgres_name(const sql::Names& parts, const Environment& innermost
       candidates.clear();
       for (const ScopeColumn* column : link->scope->star(parts[0])) candidates.push_back(column->name);
       fail(ErrorCode::kBinder, R"(table "{}" has no column "{}".{})", parts[0], parts[1],
-           did_you_mean(parts[1], candidates));
+           suggest(parts[1], candidates, "columns", candidates));
     }
+    if (choices.empty()) choices = parts.size() > 1 ? link->scope->table_names() : link->scope->column_names();
     if (parts.size() > 1) add(link->scope->table_names());
     add(link->scope->column_names());
     if (link->items) add(link->items->aliases());
@@ -104,7 +122,7 @@ Root find_by_postgres_name(const sql::Names& parts, const Environment& innermost
       fail(ErrorCode::kBinder, "the column {} has a dot in its name, so it needs double quotes", quote(candidate, '"'));
   }
   fail(ErrorCode::kBinder, "{} \"{}\" was not found.{}", parts.size() > 1 ? "table" : "column", parts[0],
-       did_you_mean(parts[0], candidates));
+       suggest(parts[0], candidates, parts.size() > 1 ? "tables" : "columns", std::move(choices)));
 }
 
 Root find_root(const sql::Expr& reference, const ExpressionBinder& binder) {

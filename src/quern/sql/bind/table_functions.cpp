@@ -5,6 +5,7 @@
 #include "quern/plan/source_nodes.h"
 #include "quern/plan/source_origin.h"
 #include "quern/sql/bind/expression_binder.h"
+#include "quern/sql/bind/foreign_names.h"
 #include "quern/sql/bind/relations.h"
 #include "quern/sql/parser.h"
 #include "quern/sql/to_text.h"
@@ -71,6 +72,7 @@ PlanPtr bind_source_function(const sql::Expr& call, const Environment& environme
   StatementState& state = environment.state;
   const TableFunction function = state.catalog().find_table_function(call.text);
   if (!function) {
+    refuse_foreign_table_function(call.text);
     const std::vector<std::string> names = state.catalog().table_function_names();
     fail(ErrorCode::kCatalog, "table function \"{}\" does not exist.{}", call.text, did_you_mean(call.text, names));
   }

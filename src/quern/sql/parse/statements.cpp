@@ -1,8 +1,9 @@
 // Statements that neither define nor change a table, and the entry points of sql/parser.h.
-#include <unordered_set>
-
 #include <algorithm>
 #include <span>
+#include <unordered_set>
+#include <utility>
+
 #include "quern/base/error.h"
 #include "quern/base/text.h"
 #include "quern/sql/parse/grammar.h"
@@ -16,13 +17,16 @@ constexpr std::string_view kBuiltInExtensions[] = {"aws", "core_functions", "htt
 /// DuckDB's and PostgreSQL's settings and pragmas that no answer depends on.
 constexpr std::string_view kIgnoredSettings[] = {
     // clang-format off
-    "allocator_background_threads", "allocator_flush_threshold", "application_name", "autoinstall_known_extensions",
+    "allocator_background_threads", "allocator_flush_threshold", "allow_community_extensions",
+    "allow_unsigned_extensions", "application_name", "arrow_large_buffer_size", "autoinstall_known_extensions",
     "autoload_known_extensions", "check_function_bodies", "checkpoint_threshold", "client_min_messages",
-    "disable_object_cache", "disable_progress_bar", "enable_external_file_cache", "enable_http_metadata_cache",
-    "enable_object_cache", "enable_progress_bar", "enable_progress_bar_print", "http_keep_alive", "http_retries",
-    "http_retry_backoff", "http_retry_wait_ms", "http_timeout", "idle_in_transaction_session_timeout", "jit",
-    "lock_timeout", "maintenance_work_mem", "max_expression_depth", "parquet_metadata_cache",
-    "partitioned_write_flush_threshold", "partitioned_write_max_open_files", "preserve_insertion_order",
+    "custom_user_agent", "disable_object_cache", "disable_print_progress_bar", "disable_profiling",
+    "disable_progress_bar", "enable_external_file_cache", "enable_http_metadata_cache", "enable_object_cache",
+    "enable_print_progress_bar", "enable_progress_bar", "enable_progress_bar_print", "explain_output",
+    "extension_directory", "force_checkpoint", "http_keep_alive", "http_retries", "http_retry_backoff",
+    "http_retry_wait_ms", "http_timeout", "idle_in_transaction_session_timeout", "jit", "lambda_syntax", "lock_timeout",
+    "maintenance_work_mem", "max_expression_depth", "pandas_analyze_sample", "parquet_metadata_cache",
+    "partitioned_write_flush_threshold", "partitioned_write_max_open_files", "pivot_limit", "preserve_insertion_order",
     "progress_bar_time", "s3_uploader_max_filesize", "s3_uploader_max_parts_per_file", "s3_uploader_thread_limit",
     "wal_autocheckpoint", "work_mem"
     // clang-format on
@@ -30,6 +34,17 @@ constexpr std::string_view kIgnoredSettings[] = {
 
 /// What PostgreSQL's dumps ask for, and always holds.
 constexpr std::string_view kFixedSettings[] = {"client_encoding=utf8", "standard_conforming_strings=on"};
+
+constexpr std::pair<std::string_view, std::string_view> kSettingAliases[] = {
+    {"max_memory", "memory_limit"}, {"null_order", "default_null_order"}, {"worker_threads", "threads"}};
+
+/// Each with the table function that gives its rows.
+constexpr std::pair<std::string_view, std::string_view> kListingPragmas[] = {
+    {"database_list", "pragma_database_list"},
+    {"show_databases", "quern_databases"},
+    {"show_tables", "quern_table_names"},
+    {"show_tables_expanded", "quern_all_tables"},
+    {"version", "pragma_version"}};
 
 bool is_among(std::span<const std::string_view> words, std::string_view word) {
   return std::any_of(words.begin(), words.end(),
@@ -132,7 +147,9 @@ bool Parser::accept_no_operation() {
 
 QueryPtr Parser::accept_show() {
   const size_t start = offset();
-  if (accept("show all tables")) return select_all_from(call_table("quern_all_tables", start, {}));
+  const bool is_bare = at_any({"show", "describe"}) && (peek(1).is(";") || peek(1).kind == TokenKind::kEnd);
+  if (is_bare) advance();
+  if (is_bare || accept("show all tables")) return select_all_from(call_table("quern_all_tables", start, {}));
   if (accept("show timezone") || accept("show time zone")) {
     const ExprPtr zone =
         make_expr(ExprKind::kCall, start, "current_setting", {make_expr(ExprKind::kString, start, "TimeZone")});
@@ -149,9 +166,13 @@ QueryPtr Parser::accept_show() {
 Parser::StatementBody Parser::parse_pragma() {
   const size_t start = offset();
   if (peek(1).is("=")) return parse_set(false);
-  if (accept("show_tables")) return QueryStatement{select_all_from(call_table("quern_table_names", start, {}))};
-  if (accept("show_tables_expanded")) return QueryStatement{select_all_from(call_table("quern_all_tables", start, {}))};
-  if (accept("version")) return QueryStatement{select_all_from(call_table("pragma_version", start, {}))};
+  for (const auto& [pragma, function] : kListingPragmas) {
+    if (accept(pragma)) return QueryStatement{select_all_from(call_table(std::string(function), start, {}))};
+  }
+  if (at_any({"enable_optimizer", "disable_optimizer"})) {
+    const char* is_on = advance().is("enable_optimizer") ? "true" : "false";
+    return Set{.name = "enable_optimizer", .value = make_expr(ExprKind::kBoolean, start, is_on)};
+  }
   if (accept("table_info (")) {
     const ExprPtr table = parse_option_value();
     expect(")");
@@ -176,8 +197,9 @@ Parser::StatementBody Parser::parse_set(bool is_reset) {
   if (set.is_variable) return set;
   if (is_among(kIgnoredSettings, set.name) || (set.value && is_among(kFixedSettings, set.name + '=' + set.value->text)))
     return NoOperation{};
-  if (equals_ignoring_case(set.name, "max_memory")) set.name = "memory_limit";
-  if (equals_ignoring_case(set.name, "worker_threads")) set.name = "threads";
+  for (const auto& [alias, name] : kSettingAliases) {
+    if (equals_ignoring_case(set.name, alias)) set.name = name;
+  }
   return set;
 }
 

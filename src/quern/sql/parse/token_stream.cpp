@@ -157,6 +157,12 @@ std::string TokenStream::suggest_keyword() const {
     std::string hint = did_you_mean(ascii_upper(tokens_[*last_bare_alias_].text), clauses);
     if (!hint.empty()) return hint;
   }
+  if (position_ > 1) {
+    const Token& before = tokens_[position_ - 2];
+    if (tokens_[position_ - 1].is("top") && (before.is("select") || before.is("distinct")))
+      return " For TOP, write LIMIT at the end of the query.";
+    if (before.is("limit") && peek().is(",")) return " Write LIMIT count OFFSET skipped.";
+  }
   if (peek().kind != TokenKind::kWord || is_reserved_word(peek().text)) return {};
   Names keywords;
   for (const std::string_view phrase : tried_) {
@@ -175,7 +181,11 @@ void TokenStream::fail_syntax(std::string_view expected) const {
                             ? "syntax error at end of input"
                             : fmt::format("syntax error at or near \"{}\"", text_.substr(token.offset, length));
   if (!expected.empty()) message += fmt::format(": expected {}", expected);
-  const std::string hint = suggest_keyword();
+  std::string hint = suggest_keyword();
+  const bool could_end = expected.empty() || expected == "\")\"";
+  if (hint.empty() && could_end && at_any({"where", "group", "having", "qualify", "order", "join"}))
+    hint =
+        " A query has each clause once, in the order FROM and JOIN, WHERE, GROUP BY, HAVING, QUALIFY, ORDER BY, LIMIT.";
   fail_here(hint.empty() ? message : message + "." + hint);
 }
 

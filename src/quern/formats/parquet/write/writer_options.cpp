@@ -35,11 +35,14 @@ std::vector<std::pair<std::string, std::string>> parse_key_values(const Value& p
 }  // namespace
 
 std::vector<std::string> WriterOptions::names() {
+  // DuckDB's DICTIONARY_SIZE_LIMIT and PARQUET_VERSION choose among encodings, and so change no value.
   return {"bloom_filter_columns",
           "bloom_filter_false_positive_ratio",
           "codec",
           "compression_level",
+          "dictionary_size_limit",
           "kv_metadata",
+          "parquet_version",
           "row_group_size",
           "row_group_size_bytes"};
 }

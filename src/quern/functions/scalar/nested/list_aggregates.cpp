@@ -259,6 +259,8 @@ void register_list_aggregates(FunctionRegistry& registry) {
   for (const Measure& measure : kMeasures) family.add({measure.name, measure.alias}, measure.doc, bind_measure);
   registry.add_alias("list_inner_product", "list_dot_product");
   registry.add_alias("array_inner_product", "list_dot_product");
+  registry.add_alias("list_negative_inner_product", "list_negative_dot_product");
+  registry.add_alias("array_negative_inner_product", "list_negative_dot_product");
 }
 
 }  // namespace quern::scalar
