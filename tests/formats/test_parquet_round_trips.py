@@ -50,6 +50,26 @@ def test_both_ways(quern, duck, peer, seed):
         assert rows_of(read, duck) == expected
 
 
+@pytest.mark.parametrize("codec", ["snappy", "zstd"])
+def test_pages_of_numbers_stay_small_and_readable(quern, duck, codec):
+    random_number = "(hash(i) >> 8)::BIGINT"
+    query = f"""SELECT i, {random_number} % 1000003 AS key, {random_number} % 2000003 - 1000000 AS signed,
+        if(i % 11 = 0, NULL, 1700000000000 + i * 997) AS millis, key::DOUBLE AS whole, key / 100 AS money,
+        if(i < 50000, key, {random_number}) AS widening, if(i < 60000, key, 7) AS settling FROM range(100000) t(i)"""
+    table = duck.connection.sql(query).to_arrow_table()
+    theirs, ours = quern.folder / "theirs.parquet", quern.folder / "ours.parquet"
+    pq.write_table(table, theirs, compression=codec, use_dictionary=False)
+    quern.csv(f"COPY (FROM 'theirs.parquet') TO 'ours.parquet' (COMPRESSION {codec})")
+    quern.csv("COPY (FROM 'ours.parquet') TO 'again.parquet' (COMPRESSION none)")
+    assert pq.read_table(ours, page_checksum_verification=True) == table
+    assert pq.read_table(quern.folder / "again.parquet") == table
+    assert pl.read_parquet(ours).to_arrow() == table
+    assert duck.connection.sql("FROM 'ours.parquet'").to_arrow_table() == table
+    for column in range(table.num_columns):
+        sizes = [pq.read_metadata(path).row_group(0).column(column).total_compressed_size for path in (ours, theirs)]
+        assert sizes[0] < 1.15 * sizes[1], table.column_names[column]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_chunks_of_many_pages(quern, duck, seed):
     small = random_table(seed, leaves=LEAVES, depth=seed)

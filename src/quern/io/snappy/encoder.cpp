@@ -215,7 +215,51 @@ void start_stream(size_t size, PoolArray<uint8_t>& out) {
   out.reserve(out.size() + size + size / 6 + kMaxCopy);
 }
 
+/// How a number is spelled: a literal of its low bytes, and a near copy of the others. Either may be missing.
+struct NumberForm {
+  uint8_t literal_tag;
+  uint8_t literal_size;  // With the tag.
+  uint8_t copy_tag;
+  uint8_t size;
+};
+
+/// By the number of upper bits that two numbers share.
+constexpr auto kNumberForms = [] {
+  std::array<NumberForm, 65> forms{};
+  for (size_t bits = 0; bits < forms.size(); ++bits) {
+    const size_t copied = bits / 8 >= kMinMatch ? bits / 8 : 0;
+    const size_t literal_size = copied == 8 ? 0 : 9 - copied;
+    forms[bits] = {static_cast<uint8_t>((7 - copied) << 2), static_cast<uint8_t>(literal_size),
+                   static_cast<uint8_t>((copied - kMinMatch) << 2 | 1),
+                   static_cast<uint8_t>(literal_size + (copied > 0 ? 2 : 0))};
+  }
+  return forms;
+}();
+
 }  // namespace
+
+void encode_numbers(std::span<const uint8_t> input, size_t first, size_t key, PoolArray<uint8_t>& out) {
+  constexpr size_t kWidth = sizeof(uint64_t);
+  const size_t count = (input.size() - first) / kWidth;
+  if (count == 0) return encode_as_literal(input, out);
+  start_stream(input.size(), out);
+  uint8_t* next = write_literal(input.data(), first + kWidth, out.end());
+  const uint8_t* number = input.data() + first + kWidth;
+  std::array<uint8_t, 256> last_seen{};  // A near copy reaches 255 numbers back, so positions may wrap around.
+  for (size_t i = 1; i < count; ++i, number += kWidth) {
+    const auto since = static_cast<uint8_t>(i - std::exchange(last_seen[number[key]], i));
+    const size_t distance = std::max<size_t>(since, 1);
+    const auto value = load_unaligned<uint64_t>(number);
+    const NumberForm& form =
+        kNumberForms[std::countl_zero(value ^ load_unaligned<uint64_t>(number - distance * kWidth))];
+    *next = form.literal_tag;
+    store_unaligned(next + 1, value);
+    store_unaligned(next + form.literal_size,
+                    static_cast<uint16_t>(form.copy_tag | (distance & 0xe0) | distance << 11));
+    next += form.size;
+  }
+  out.resize(write_literal(number, input.data() + input.size() - number, next) - out.data());
+}
 
 void encode_as_literal(std::span<const uint8_t> input, PoolArray<uint8_t>& out) {
   start_stream(input.size(), out);

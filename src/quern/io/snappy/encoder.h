@@ -15,5 +15,8 @@ namespace quern::snappy {
 void encode(std::span<const uint8_t> input, PoolArray<uint8_t>& out, MemoryPool& pool);
 /// The same without looking for matches.
 void encode_as_literal(std::span<const uint8_t> input, PoolArray<uint8_t>& out);
+/// The same for numbers of 8 bytes that start at `first`, within the input. Each is compared only with the last whose
+/// byte `key` is equal, and copies the upper bytes that they share. Any input comes back whole, but may grow.
+void encode_numbers(std::span<const uint8_t> input, size_t first, size_t key, PoolArray<uint8_t>& out);
 
 }  // namespace quern::snappy

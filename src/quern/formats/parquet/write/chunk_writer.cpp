@@ -9,9 +9,8 @@
 #include "quern/formats/parquet/pages.h"
 #include "quern/formats/parquet/write/dictionary.h"
 #include "quern/formats/parquet/write/extremes.h"
+#include "quern/formats/parquet/write/page_compressor.h"
 #include "quern/formats/parquet/write/value_encoding.h"
-#include "quern/io/compress.h"
-#include "quern/io/snappy/encoder.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern::parquet {
@@ -19,7 +18,7 @@ namespace {
 
 // Small enough that a reader's page stays in cache, and that a filter can skip some.
 constexpr size_t kPageBytes = 512 << 10;
-constexpr size_t kPageLevels = 32 << 10;
+constexpr size_t kPageLevels = 30 << 10;  // Under 256 KiB of numbers, where zstd also takes shorter matches.
 
 int number_of(PageEncoding encoding) { return static_cast<int>(encoding); }
 
@@ -102,13 +101,12 @@ class ChunkWriter {
         options_(options),
         out_(out),
         pool_(pool),
+        compressor_(options, pool),
         extremes_(leaf, pool),
         page_extremes_(leaf, pool),
         repetitions_(pool),
         definitions_(pool),
-        plain_(pool),
-        page_(pool),
-        compressed_(pool) {}
+        page_(pool) {}
 
   WrittenChunk write(std::span<const LeafPart> parts, ByteArray& bloom_filters) {
     std::vector<VectorPtr> values;
@@ -116,11 +114,13 @@ class ChunkWriter {
     dictionary_ = make_dictionary(values, pool_);
     chunk_.offset = std::ssize(out_);
     if (dictionary_) write_dictionary_page(*dictionary_->entries);
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const size_t before = plain_.size();
+    for (size_t i = 0, page_bytes = 0; i < parts.size(); ++i) {
       add_to_page(parts[i], *values[i]);
-      const size_t with_another = 2 * plain_.size() - before;
-      if (with_another > kPageBytes || page_levels_ >= kPageLevels || i + 1 == parts.size()) write_data_page();
+      const size_t part_bytes = dictionary_ ? 0 : plain_size(leaf_, *values[i]);
+      page_bytes += part_bytes;
+      if (page_bytes + part_bytes <= kPageBytes && page_levels_ < kPageLevels && i + 1 < parts.size()) continue;
+      write_data_page();
+      page_bytes = 0;
     }
     describe();
     if (leaf_.has_bloom_filter) {
@@ -151,7 +151,7 @@ class ChunkWriter {
 
   void write_dictionary_page(const Vector& entries) {
     append_plain(leaf_, entries, page_);
-    write_page(PageKind::kDictionary, 7,
+    write_page(PageKind::kDictionary, entries.size(), 7,
                ThriftStruct().i32(1, static_cast<int64_t>(entries.size())).i32(2, number_of(PageEncoding::kPlain)));
   }
 
@@ -166,7 +166,7 @@ class ChunkWriter {
     page_levels_ += part.definitions.empty() ? values.size() : part.definitions.size();
     num_values_ += values.size();
     if (!has_coded_text()) page_extremes_.add(values);
-    if (!dictionary_) append_plain(leaf_, values, plain_);
+    if (!dictionary_) page_values_.push_back(&values);
   }
 
   /// Each entry is compared once, instead of each value.
@@ -204,9 +204,11 @@ class ChunkWriter {
       append_hybrid<uint32_t>(codes, num_bits, page_);
       if (has_coded_text()) measure_codes(dictionary_->entries, codes);
     } else if (leaf_.physical == Physical::kBoolean) {
-      append_bits(plain_, page_);
+      ByteArray flags(pool_);
+      for (const Vector* values : page_values_) append_plain(leaf_, *values, flags);
+      append_bits(flags, page_);
     } else {
-      page_.append(plain_);
+      for (const Vector* values : page_values_) append_plain(leaf_, *values, page_);
     }
   }
 
@@ -218,7 +220,8 @@ class ChunkWriter {
     const int64_t offset = std::ssize(out_);
     const int hybrid = number_of(PageEncoding::kHybrid);
     const int encoding = number_of(dictionary_ ? PageEncoding::kDictionary : PageEncoding::kPlain);
-    write_page(PageKind::kData, 5, ThriftStruct().i32(1, num_levels).i32(2, encoding).i32(3, hybrid).i32(4, hybrid));
+    write_page(PageKind::kData, dictionary_ ? 0 : num_values_ - num_written_values_, 5,
+               ThriftStruct().i32(1, num_levels).i32(2, encoding).i32(3, hybrid).i32(4, hybrid));
     chunk_.data_pages.push_back({offset, std::ssize(out_) - offset, num_rows_});
     index_.add_page(page_extremes_.bounds(), num_values_ - num_written_values_, page_levels_);
     extremes_.add(std::exchange(page_extremes_, Extremes(leaf_, pool_)));
@@ -229,45 +232,33 @@ class ChunkWriter {
     page_levels_ = 0;
     repetitions_.clear();
     definitions_.clear();
-    plain_.clear();
+    page_values_.clear();
   }
 
-  void compress_page(PageKind kind) {
-    constexpr size_t kRestAfterFailure = 3;  // Pages of a chunk are alike, and packed codes rarely shrink.
-    if (options_.codec != Codec::kSnappy) {
-      compress(options_.codec, page_, compressed_, options_.level);
-    } else if (pages_to_rest_ > 0) {
-      snappy::encode_as_literal(page_, compressed_);
-      --pages_to_rest_;
-    } else {
-      snappy::encode(page_, compressed_, pool_);
-      if (kind == PageKind::kData && compressed_.size() >= page_.size()) pages_to_rest_ = kRestAfterFailure;
-    }
-  }
-
-  void write_page(PageKind kind, int details_id, const ThriftStruct& details) {
+  void write_page(PageKind kind, size_t num_plain_values, int details_id, const ThriftStruct& details) {
     constexpr size_t kLargestPage = size_t{3} << 29;  // Even if compressing makes it larger, its size fits 31 bits.
     if (page_.size() > kLargestPage || page_levels_ > kLargestPage)
       fail(ErrorCode::kOutOfRange, "the values are too large for a Parquet page");
-    compress_page(kind);
+    const std::span<const uint8_t> compressed = compressor_.compress(
+        page_, leaf_.width == sizeof(uint64_t) ? num_plain_values : 0, kind == PageKind::kDictionary);
     const std::string header = ThriftStruct()
                                    .i32(1, static_cast<int>(kind))
                                    .i32(2, std::ssize(page_))
-                                   .i32(3, std::ssize(compressed_))
-                                   .i32(4, static_cast<int32_t>(crc32_of(compressed_)))
+                                   .i32(3, std::ssize(compressed))
+                                   .i32(4, static_cast<int32_t>(crc32_of(compressed)))
                                    .child(details_id, details)
                                    .bytes();
     out_.append(text_bytes(header));
-    out_.append(compressed_);
+    out_.append(compressed);
     chunk_.uncompressed_bytes += std::ssize(header) + std::ssize(page_);
     page_.clear();
-    compressed_.clear();
   }
 
   const WrittenLeaf& leaf_;
   const WriterOptions& options_;
   ByteArray& out_;
   MemoryPool& pool_;
+  PageCompressor compressor_;
   WrittenChunk chunk_;
   ColumnIndex index_;
   std::optional<Dictionary> dictionary_;
@@ -276,16 +267,14 @@ class ChunkWriter {
   int64_t num_levels_ = 0;
   size_t num_values_ = 0;
   size_t num_written_values_ = 0;
-  size_t pages_to_rest_ = 0;
 
   // Of the page in hand.
   Extremes page_extremes_;
   size_t page_levels_ = 0;
   PoolArray<uint8_t> repetitions_;
   PoolArray<uint8_t> definitions_;
-  ByteArray plain_;
+  std::vector<const Vector*> page_values_;
   ByteArray page_;
-  ByteArray compressed_;
 };
 
 }  // namespace

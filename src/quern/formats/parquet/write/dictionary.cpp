@@ -29,7 +29,6 @@ class Builder {
     for (const VectorPtr& part : parts) largest_part = std::max(largest_part, part->size());
     entries_ = Vector::flat(parts[0]->type(), max_entries_ + largest_part, pool);
     least_ = find_narrow_range();
-    if (!least_) slots_.assign(std::bit_ceil(2 * entries_->size()), 0);
   }
 
   std::optional<Dictionary> build() {
@@ -91,7 +90,21 @@ class Builder {
     num_entries_ = count;
   }
 
+  /// The table starts with room for the trial, which is all that most columns need.
+  void make_room(size_t num_new) {
+    if (2 * (num_entries_ + num_new) <= slots_.size()) return;
+    const size_t wanted = slots_.empty() ? kTrialValues * 3 / 2 + num_new : entries_->size();
+    slots_.assign(std::bit_ceil(2 * std::min(wanted, entries_->size())), 0);
+    const size_t mask = slots_.size() - 1;
+    for (uint32_t entry = 0; entry < num_entries_; ++entry) {
+      size_t slot = hash_value(entries_->template values<T>()[entry]) & mask;
+      while (slots_[slot] != 0) slot = (slot + 1) & mask;
+      slots_[slot] = entry + 1;
+    }
+  }
+
   void add_by_hash(std::span<const T> values, uint32_t* codes) {
+    make_room(values.size());
     T* distinct = entries_->mutable_values<T>();
     uint32_t* slots = slots_.data();
     const size_t mask = slots_.size() - 1;

@@ -1,6 +1,7 @@
 #include "quern/formats/parquet/write/extremes.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -11,29 +12,45 @@ namespace {
 
 constexpr size_t kLongestBound = 256;
 
+/// Many lanes, so that no comparison waits for the one before. Of floats, any NaN makes the greatest NaN.
+template <typename T>
+void extend_by_lanes(std::span<const T> values, T& min, T& max) {
+  constexpr size_t kLanes = 128 / sizeof(T);
+  std::array<T, kLanes> mins;
+  std::array<T, kLanes> maxes;
+  mins.fill(min);
+  maxes.fill(max);
+  const auto extend_lane = [](T low, T high, T& least, T& greatest) {
+    least = low < least ? low : least;
+    greatest = greatest < high || std::isnan(high) ? high : greatest;
+  };
+  for (; values.size() >= kLanes; values = values.subspan(kLanes)) {
+    for (size_t i = 0; i < kLanes; ++i) extend_lane(values[i], values[i], mins[i], maxes[i]);
+  }
+  for (size_t i = 0; i < kLanes; ++i) extend_lane(mins[i], maxes[i], min, max);
+  for (const T value : values) extend_lane(value, value, min, max);
+}
+
 template <typename T>
 void extend(std::span<const T> values, T* pair) {
   T min = pair[0];
   T max = pair[1];
-  if constexpr (std::is_floating_point_v<T>) {
-    bool has_nan = false;
-    for (const T value : values) {
-      min = std::min(min, value);
-      max = std::max(max, value);
-      has_nan |= std::isnan(value);
-    }
-    min = min == 0 ? -T{0} : min;
-    max = has_nan ? NAN : max == 0 ? T{0} : max;
-  } else if constexpr (std::is_same_v<T, StringRef>) {
+  if constexpr (std::is_same_v<T, StringRef>) {
     for (const StringRef& value : values) {
       if (value.ordered_prefix() <= min.ordered_prefix() && is_less(value, min)) min = value;
       if (value.ordered_prefix() >= max.ordered_prefix() && is_less(max, value)) max = value;
     }
+  } else if constexpr (std::is_same_v<T, int64_t> || std::is_floating_point_v<T>) {
+    extend_by_lanes(values, min, max);
   } else {
     for (const T value : values) {
       min = is_less(value, min) ? value : min;
       max = is_less(max, value) ? value : max;
     }
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    min = min == 0 ? -T{0} : min;
+    max = max == 0 ? T{0} : max;
   }
   pair[0] = min;
   pair[1] = max;

@@ -64,14 +64,20 @@ void append_packed(std::span<const T> values, int num_bits, ByteArray& out) {
 
 }  // namespace
 
+size_t plain_size(const WrittenLeaf& leaf, const Vector& values) {
+  if (leaf.width != 0) return leaf.width * values.size();
+  size_t bytes = 0;
+  for (const StringRef& text : std::span(values.values<StringRef>(), values.size()))
+    bytes += sizeof(uint32_t) + text.size();
+  return bytes;
+}
+
 void append_plain(const WrittenLeaf& leaf, const Vector& values, ByteArray& out) {
   if (leaf.physical == Physical::kBoolean) return out.append({values.values<uint8_t>(), values.size()});
   visit_storage(leaf.type.storage(), [&]<typename T>() {
     const std::span all(values.values<T>(), values.size());
     if constexpr (std::is_same_v<T, StringRef>) {
-      size_t bytes = 0;
-      for (const StringRef& text : all) bytes += sizeof(uint32_t) + text.size();
-      uint8_t* next = extend(out, bytes);
+      uint8_t* next = extend(out, plain_size(leaf, values));
       for (const StringRef& text : all) {
         std::memcpy(next, &text, sizeof(text));  // The size, and all of a short text.
         if (!text.is_inline()) std::memcpy(next + sizeof(uint32_t), text.data(), text.size());

@@ -8,6 +8,8 @@ namespace quern::parquet {
 
 /// Appends a flat vector of the leaf's type without NULLs. A boolean takes a byte.
 void append_plain(const WrittenLeaf& leaf, const Vector& values, ByteArray& out);
+/// The bytes that append_plain adds.
+size_t plain_size(const WrittenLeaf& leaf, const Vector& values);
 
 /// Runs and bit-packed groups of `num_bits` bits, up to 32. T is uint8_t or uint32_t.
 /// The values need a Buffer's padding.
