@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdlib>
 #include <filesystem>
+#include <future>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -78,6 +79,18 @@ void flush_to_disk(const std::string& path, const std::string& target) {
   const int error = descriptor < 0 || (::fsync(descriptor) != 0 && errno != EINVAL) ? errno : 0;
   if (descriptor >= 0) ::close(descriptor);
   if (error != 0) fail_to_write(target, error);
+}
+
+/// Each flush waits for the disk, and those that wait at the same time share its work.
+void flush_all_to_disk(const std::vector<std::string>& paths, const std::string& target) {
+  constexpr size_t kMostThreads = 8;
+  std::vector<std::future<void>> flushes;
+  for (size_t first = 0; first < std::min(paths.size(), kMostThreads); ++first) {
+    flushes.push_back(std::async([&, first] {
+      for (size_t i = first; i < paths.size(); i += kMostThreads) flush_to_disk(paths[i], target);
+    }));
+  }
+  for (std::future<void>& flush : flushes) flush.get();
 }
 
 }  // namespace
@@ -199,12 +212,14 @@ void StagedFiles::publish_folders() const {
   const FolderChange change = plan_folder_change(num_files, old_paths, ending_, old_files_, name_pattern_);
 
   // A removal or a rename may reach the disk before the new bytes do, and a power cut would then leave neither.
+  std::vector<std::string> replacing;
   for (const auto& [name, paths] : change.added) {
     for (size_t file = 0; file < paths.size(); ++file) {
       if (!change.removed.empty() || old_paths.contains(paths[file]))
-        flush_to_disk(staged_path(folders_.at(name), file), target_);
+        replacing.push_back(staged_path(folders_.at(name), file));
     }
   }
+  flush_all_to_disk(replacing, target_);
   // Folders come first, since making one is what can still fail.
   fs::create_directories(root);
   for (const auto& [name, folder] : folders_) fs::create_directories(root + name);
