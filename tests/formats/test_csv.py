@@ -168,6 +168,14 @@ def test_a_value_against_the_given_spelling_is_an_error(quern):
         ("a,b\nx,1\ny,2\nTotal,3\n", "skip_footer = 1", [("x", "1"), ("y", "2")]),
         ("a,b\nkg,m\n1,2\n", "header_rows = 2", [("1", "2")]),
         ('# a "note\na,b\n#,\n1,2\n', "comment = '#'", [("1", "2")]),
+        ('a,b\n1,"#x"\n# #\n', "comment = '#'", [("1", "#x")]),
+        ("a,b\n1,#ff0000\n#2,x\n", "comment = '#', inline_comments = false", [("1", "#ff0000")]),
+        (
+            'a,b # c,d\r\n1,x#y,z\r\n2,"q#r" # "\r\n3,"s"#\r\n  # e\r\n4,#f\r\n5,t\r\n',
+            "comment = '#', inline_comments = true",
+            [("1", "x"), ("2", "q#r"), ("3", "s"), ("4", None), ("5", "t")],
+        ),
+        ("a\n1 # b\n # c\n2#", "comment = '#', inline_comments = true", [("1",), ("2",)]),
         ("a,b\n,\n1,2\n", "skip_empty_rows = true", [("1", "2")]),
         ('a,b\n"",\n', "allow_quoted_nulls = true, force_not_null = ['b']", [(None, "")]),
         ('a,b,c\n"($1,200.50)",7-,\u22123\n', "currency = '$', accounting_signs = true", [("-1200.5", "-7", "-3")]),
@@ -177,6 +185,25 @@ def test_a_value_against_the_given_spelling_is_an_error(quern):
 )
 def test_options_for_untidy_files(quern, text, options, rows):
     assert read(quern, text, f", {options}") == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [("a,b\n1,2 # note\n", 2), ("# c\nOrder #,b\n1,2\n", 2), ("a,b\n" + "1,x\n" * 9000 + "2,#f00\n", 9002)],
+    ids=["note", "header", "late"],
+)
+def test_a_comment_character_within_a_row_is_a_question(quern, text, line):
+    for options in ("", ", ignore_errors = true"):
+        error = error_of(quern, text, f", comment = '#'{options}")
+        assert f"line {line}" in error and "inline_comments" in error
+
+
+def test_inline_comments_at_every_place_of_a_block(quern):
+    values = ["x" * (number % 131 + 1) for number in range(3000)]
+    forms = ['{},{}#,"#\n', '{},"{}"#"\n', "{},{}\n"]
+    text = "a,b\n" + "".join(forms[number % 3].format(number, value) for number, value in enumerate(values))
+    rows = read(quern, text, ", comment = '#', inline_comments = true")
+    assert rows == [(str(number), value) for number, value in enumerate(values)]
 
 
 @pytest.mark.parametrize(

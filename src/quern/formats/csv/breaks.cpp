@@ -21,7 +21,7 @@ struct Marks {
   uint64_t lines = 0;
   uint64_t before_fields = 0;
   uint64_t escapes = 0;
-  uint64_t comments = 0;  // At the start of a line.
+  uint64_t comments = 0;  // That start one, unless they are in quotes.
 };
 
 /// Tells which bytes of each block in turn are inside quotes or a comment.
@@ -95,6 +95,7 @@ HWY_INLINE void mark_blocks(std::string_view text, const Dialect dialect, Breaks
   uint64_t quotes = 0;
   uint64_t returns = 0;
   uint64_t starts_line = 1;
+  uint64_t follows_outside = 1;
   uint64_t follows_separator = 0;
   uint64_t ends_separator = 0;
   size_t free_from = 0;
@@ -104,6 +105,7 @@ HWY_INLINE void mark_blocks(std::string_view text, const Dialect dialect, Breaks
     Marks marks{.quotes = kIsUsual || dialect.quote ? block.equal_to(*dialect.quote) : 0,
                 .lines = block.equal_to(dialect.line_end)};
     marks.before_fields = marks.lines | separators;
+    uint64_t inline_comments = 0;
     if constexpr (!kIsUsual) {
       if (const int tail_size = dialect.separator_tail.size; tail_size > 0) {
         separators = whole_separators(separators, text, 64 * word, dialect.separator_tail, free_from);
@@ -111,7 +113,11 @@ HWY_INLINE void mark_blocks(std::string_view text, const Dialect dialect, Breaks
         ends_separator = separators >> (64 - tail_size);
       }
       if (dialect.escape) marks.escapes = block.equal_to(*dialect.escape);
-      if (dialect.comment) marks.comments = block.equal_to(*dialect.comment) & (marks.lines << 1 | starts_line);
+      if (dialect.comment) {
+        marks.comments = block.equal_to(*dialect.comment);
+        inline_comments = marks.comments & ~(marks.lines << 1 | starts_line);
+        if (!dialect.has_inline_comments) marks.comments ^= inline_comments;
+      }
       if (dialect.has_spaced_separator)
         marks.before_fields |= block.equal_to(' ') & (separators << 1 | follows_separator);
       starts_line = marks.lines >> 63;
@@ -122,6 +128,8 @@ HWY_INLINE void mark_blocks(std::string_view text, const Dialect dialect, Breaks
     const uint64_t outside = ~tracker.next(marks);
     field_ends[word] = (marks.lines | separators) & outside;
     row_ends[word] = marks.lines & outside;
+    if (!kIsUsual && dialect.comment) breaks.inline_comments[word] = inline_comments & (outside << 1 | follows_outside);
+    follows_outside = outside >> 63;
   }
   breaks.has_quotes = quotes != 0;
   breaks.has_returns = returns != 0;
@@ -142,7 +150,9 @@ namespace quern::csv {
 QUERN_SIMD_EXPORT(find_breaks);
 
 Breaks::Breaks(std::string_view text, const Dialect& dialect, MemoryPool& pool)
-    : field_ends(pool, bits::num_words(text.size())), row_ends(pool, field_ends.size()) {
+    : field_ends(pool, bits::num_words(text.size())),
+      row_ends(pool, field_ends.size()),
+      inline_comments(pool, dialect.comment ? field_ends.size() : 0) {
   QUERN_SIMD_DISPATCH(find_breaks)(text, dialect, *this);
   if (text.size() % 64 != 0) row_ends.back() &= bits::low_mask(text.size() % 64);
 }

@@ -17,6 +17,8 @@ struct Breaks {
 
   PoolArray<uint64_t> field_ends;
   PoolArray<uint64_t> row_ends;
+  /// Comment characters that are not in quotes, in a comment or at the start of a row. Empty if the dialect has none.
+  PoolArray<uint64_t> inline_comments;
   // These two may be true because of the padding.
   bool has_quotes = false;
   bool has_returns = false;

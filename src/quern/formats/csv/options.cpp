@@ -48,9 +48,9 @@ std::vector<std::string> Options::known_names() {
   // clang-format off
   return {"accounting_signs", "all_varchar", "allow_quoted_nulls", "auto_type_candidates", "column_names", "column_types", "columns",
           "comment", "currency", "date_format", "dateformat", "decimal_separator", "delim", "delimiter", "dtypes",
-          "escape", "force_not_null", "header", "header_rows", "names", "new_line", "normalize_names", "null",
-          "null_padding", "nullstr", "quote", "sep", "skip", "skip_empty_rows", "skip_footer", "thousands",
-          "timestamp_format", "timestampformat", "types",
+          "escape", "force_not_null", "header", "header_rows", "inline_comments", "names", "new_line",
+          "normalize_names", "null", "null_padding", "nullstr", "quote", "sep", "skip", "skip_empty_rows", "skip_footer",
+          "thousands", "timestamp_format", "timestampformat", "types",
           // These tune DuckDB's reader, and change nothing here.
           "buffer_size", "files_to_sniff", "max_line_size", "maximum_line_size", "parallel", "strict_mode"};
   // clang-format on
@@ -109,6 +109,10 @@ void Options::read_dialect(const ReaderOptions& given) {
   if (const auto text = given.text({"comment"})) comment = character(*text, "comment");
   if (comment && (comment == quote || comment == separator))
     fail(ErrorCode::kBinder, "comment must differ from delim and quote");
+  has_inline_comments = given.flag("inline_comments");
+  if (has_inline_comments == true && (!comment || is_in_separator(comment)))
+    fail(ErrorCode::kBinder, "inline_comments needs the option comment, with a character that is not in delim");
+  if (is_in_separator(comment)) has_inline_comments = false;
   if (const auto text = given.text({"new_line"})) {
     line_end = *text == "\\r" || *text == "\r" ? '\r' : '\n';
     if (line_end == '\n' && *text != "\\n" && *text != "\n" && *text != "\\r\\n" && *text != "\r\n")

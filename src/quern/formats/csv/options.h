@@ -23,6 +23,7 @@ struct Options {
   std::optional<char> escape;
   bool finds_escape = true;
   std::optional<char> comment;
+  std::optional<bool> has_inline_comments;
   std::optional<char> line_end;
   std::optional<bool> has_header;
   std::optional<size_t> header_rows;

@@ -168,6 +168,7 @@ Reading read_with_quote(std::string_view text, std::optional<char> quote, const 
   Dialect dialect{.line_end = options.line_end.value_or(has_only_returns ? '\r' : '\n'),
                   .quote = quote,
                   .comment = options.comment,
+                  .has_inline_comments = options.has_inline_comments.value_or(false),
                   .has_spaced_separator = options.has_spaced_separator,
                   .separator_tail = options.separator_tail};
   const auto read_escapes = [&] {
@@ -297,6 +298,16 @@ bool is_alike(std::string_view start, const FileShape& shape, const Options& opt
 
 }  // namespace
 
+void require_clear_comments(const Tokens& tokens, std::string_view text, const TextChunk& chunk,
+                            const Options& options) {
+  const char* mark = options.has_inline_comments.has_value() ? nullptr : tokens.find_inline_comment(text);
+  if (mark == nullptr) return;
+  fail(ErrorCode::kInvalidInput,
+       "{}: the {} within this row could start a comment or belong to a value. inline_comments = true drops the rest "
+       "of the line, and inline_comments = false keeps it",
+       chunk.place(mark), *mark);
+}
+
 FileShapePtr sniff(TextChunks& file, const Options& options, const FileShapePtr& last, MemoryPool& pool) {
   constexpr size_t kLongFooterRow = 1 << 10;
   for (size_t size = kSniffedBytes;; size *= 4) {
@@ -313,6 +324,8 @@ FileShapePtr sniff(TextChunks& file, const Options& options, const FileShapePtr&
                      },
                      kLongFooterRow * (1 + 4 * options.footer_rows.value_or(0))};
     if (!reading.lines.empty()) {
+      const std::string_view rows(reading.lines.front().start, reading.lines.back().end);
+      if (options.comment) require_clear_comments(Tokens(rows, reading.dialect, pool), rows, start, options);
       find_header(reading, start, options, *shape);
     } else if (options.skipped_rows > 0) {
       shape->layout.skipped_bytes = start.text.size();

@@ -30,4 +30,8 @@ using FileShapePtr = std::shared_ptr<const FileShape>;
 /// `last`, which may be null, is that of the file before, and is the answer if this one starts the same way.
 FileShapePtr sniff(TextChunks& file, const Options& options, const FileShapePtr& last, MemoryPool& pool);
 
+/// Throws if a row in the text of `tokens`, which lies in the chunk, has a comment character whose meaning is open.
+void require_clear_comments(const Tokens& tokens, std::string_view text, const TextChunk& chunk,
+                            const Options& options);
+
 }  // namespace quern::csv

@@ -1,6 +1,7 @@
 #include "quern/formats/csv/tokenizer.h"
 
 #include <bit>
+#include <utility>
 
 #include "quern/base/bits.h"
 #include "quern/base/byte_scan_inl.h"
@@ -39,8 +40,9 @@ size_t whole_rows(std::string_view text, const Dialect& dialect, MemoryPool& poo
 }
 
 Tokens::Tokens(std::string_view text, const Dialect& dialect, MemoryPool& pool, size_t usual_width)
-    : text_(text), dialect_(dialect), ends_(pool), rows_(pool) {
-  const Breaks breaks(text, dialect, pool);
+    : text_(text), dialect_(dialect), ends_(pool), rows_(pool), inline_comments_(pool) {
+  Breaks breaks(text, dialect, pool);
+  inline_comments_ = std::move(breaks.inline_comments);
   has_returns_ = breaks.has_returns;
   has_quotes_ = breaks.has_quotes;
   const size_t size = breaks.end_of_last_row();
@@ -75,6 +77,25 @@ bool Tokens::find_regular_rows(size_t num_rows, size_t width) {
   return differences == 0;
 }
 
+bool Tokens::is_comment(Row row) const {
+  const std::string_view text = text_of(row);
+  if (text[0] == dialect_.comment) return true;
+  if (!dialect_.has_inline_comments || row.size > 1) return false;
+  const size_t start = text.find_first_not_of(" \t");
+  return start < text.size() && text[start] == dialect_.comment;
+}
+
+const char* Tokens::find_inline_comment(std::string_view part) const {
+  if (inline_comments_.empty()) return nullptr;
+  const size_t begin = part.data() - text_.data();
+  const size_t end = begin + part.size();
+  for (size_t at = begin; at < end; at = (at / 64 + 1) * 64) {
+    const uint64_t marks = inline_comments_[at / 64] >> at % 64;
+    if (marks != 0 && at + std::countr_zero(marks) < end) return &text_[at + std::countr_zero(marks)];
+  }
+  return nullptr;
+}
+
 size_t Tokens::read_fields(size_t column, std::span<const Row> rows, std::string_view* fields, Arena& arena) const {
   const char* text = text_.data();
   const uint32_t* ends = ends_.data() + column;
@@ -87,7 +108,7 @@ size_t Tokens::read_fields(size_t column, std::span<const Row> rows, std::string
       fields[i] = {field.empty() ? nullptr : field.data(), field.size()};
     }
   };
-  if (dialect_.has_spaced_separator || dialect_.separator_tail.size > 0 ||
+  if (dialect_.has_spaced_separator || dialect_.separator_tail.size > 0 || dialect_.has_inline_comments ||
       (has_returns_ && (!is_regular_ || column + 1 == rows[0].size))) {
     read_all([&](Row row) { return field(row, column); });
   } else {

@@ -1,7 +1,7 @@
 // formats/csv/tokenizer.h: finds the fields and rows of CSV text, 64 bytes at a time.
 //
 // A quote opens a field only as its first byte; elsewhere, as in 5" pipe, it is text. Inside, a quote is doubled, or
-// follows the escape character if there is one. A comment is a row of one field.
+// follows the escape character if there is one. A comment at the start of a row is a row of one field.
 #pragma once
 
 #include <array>
@@ -28,6 +28,7 @@ struct Dialect {
   std::optional<char> quote = '"';
   std::optional<char> escape;
   std::optional<char> comment;        // At the start of a row.
+  bool has_inline_comments = false;   // And anywhere else outside quotes.
   bool has_spaced_separator = false;  // One space after a separator belongs to it.
   SeparatorTail separator_tail;
 };
@@ -61,7 +62,9 @@ class Tokens {
     const uint32_t begin = ends_[row.first] + 1;
     return text_.substr(begin, ends_[row.first + row.size] + 1 - begin);
   }
-  bool is_comment(Row row) const { return text_of(row)[0] == dialect_.comment; }
+  bool is_comment(Row row) const;
+  /// The first comment character in a part of the text that is neither in quotes nor at the start of a row, or null.
+  const char* find_inline_comment(std::string_view part) const;
 
   /// As written, with its quotes.
   std::string_view field(Row row, size_t column) const {
@@ -69,7 +72,9 @@ class Tokens {
     uint32_t end = ends_[row.first + column + 1];
     if (dialect_.has_spaced_separator && column > 0 && text_[begin] == ' ') ++begin;
     if (has_returns_ && end > begin && text_[end - 1] == '\r' && text_[end] == '\n') --end;
-    return {text_.data() + begin, end - begin};
+    const std::string_view whole(text_.data() + begin, end - begin);
+    const char* comment = dialect_.has_inline_comments ? find_inline_comment(whole) : nullptr;
+    return comment == nullptr ? whole : std::string_view(whole.data(), comment);
   }
 
   /// The texts at one place in rows that all have it, in the text or in `arena`. An empty field has no data().
@@ -90,6 +95,7 @@ class Tokens {
   bool is_regular_ = false;
   PoolArray<uint32_t> ends_;  // The separator or line end after each field, behind one that wraps round to -1.
   PoolArray<Row> rows_;
+  PoolArray<uint64_t> inline_comments_;  // See Breaks.
 };
 
 }  // namespace quern::csv
