@@ -250,7 +250,7 @@ void encode_numbers(std::span<const uint8_t> input, size_t first, size_t key, Po
     const auto since = static_cast<uint8_t>(i - std::exchange(last_seen[number[key]], i));
     const size_t distance = std::max<size_t>(since, 1);
     const auto value = load_unaligned<uint64_t>(number);
-    const NumberForm& form =
+    const NumberForm form =
         kNumberForms[std::countl_zero(value ^ load_unaligned<uint64_t>(number - distance * kWidth))];
     *next = form.literal_tag;
     store_unaligned(next + 1, value);

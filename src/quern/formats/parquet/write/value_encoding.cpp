@@ -109,6 +109,15 @@ void append_hybrid(std::span<const T> values, int num_bits, ByteArray& out) {
   const size_t after_packed = worthwhile(2) + 1;
   size_t packed_from = 0;
   for (size_t begin = 0; begin + after_packed <= values.size();) {
+    if constexpr (sizeof(T) == 1) {
+      // A run that starts among the tested values holds the last of them, so it starts after any that differs from it.
+      const uint64_t last = values[begin + kTested - 1] * uint64_t{0x0101010101010101};
+      size_t passed = 0;
+      for (size_t i = 0; i < kTested; i += 8)
+        passed = load_unaligned<uint64_t>(&values[begin + i]) != last ? i + 8 : passed;
+      begin += passed;
+      if (passed > 0) continue;
+    }
     const size_t min_run = begin == packed_from || sizeof(T) == 1 ? after_run : after_packed;
     const T value = values[begin];
     T differs = values[begin + min_run - 1] ^ value;
