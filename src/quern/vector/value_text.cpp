@@ -37,10 +37,17 @@ uint64_t split_pairs(uint64_t pairs) {
 
 /// The digits of a number below kEightDigits, a byte each, in the order of text.
 uint64_t split_digits(uint64_t value) {
-  const uint64_t high = static_cast<uint32_t>(value) / 10'000;
-  const uint64_t halves = high | (value - high * 10'000) << 32;
-  const uint64_t hundreds = halves * 10'486 >> 20 & 0x0000007f0000007f;
-  return split_pairs(hundreds | (halves - 100 * hundreds) << 16);
+  static constexpr auto kTriples = [] {
+    std::array<uint32_t, 1000> triples{};
+    for (uint32_t i = 0; i < triples.size(); ++i) triples[i] = i / 100 | i / 10 % 10 << 8 | i % 10 << 16;
+    return triples;
+  }();
+  // Neither division waits for the other.
+  const auto ones = static_cast<uint32_t>(value);
+  const uint32_t thousands = ones / 1000;
+  const uint32_t millions = ones / 1'000'000;
+  return kTriples[millions] >> 8 | uint64_t{kTriples[thousands - 1000 * millions]} << 16 |
+         uint64_t{kTriples[ones - 1000 * thousands]} << 40;
 }
 
 char* write_short_digits(uint64_t value, int width, char* out) {

@@ -19,21 +19,10 @@ enum class Shape : uint8_t { kValue, kArray, kObject };
 template <Shape kShape>
 class WriteJson final : public ScalarKernel {
  public:
-  explicit WriteJson(const CallSetup& setup) : offset_at_(TimeZone::named(setup.options.time_zone).offset_function()) {
-    const std::vector<ExprPtr>& args = setup.call.args;
-    std::string fixed = kShape == Shape::kValue ? "" : kShape == Shape::kArray ? "[" : "{";
-    for (size_t i = 0; i < args.size(); ++i) {
-      if (i > 0) fixed += kShape == Shape::kObject && !is_key(i) ? ':' : ',';
-      if (const Value* key = is_key(i) ? setup.constant(i) : nullptr) {
-        append_json_string(key->bytes(), fixed);
-      } else {
-        pieces_.push_back({std::exchange(fixed, {}), i});
-      }
-    }
-    ending_ = fixed + (kShape == Shape::kValue ? "" : kShape == Shape::kArray ? "]" : "}");
-  }
+  explicit WriteJson(const CallSetup& setup) : offset_at_(TimeZone::named(setup.options.time_zone).offset_function()) {}
 
   VectorPtr apply(const KernelInput& input) override {
+    if (pieces_.empty()) prepare(input);
     const Arguments args(input);
     TextColumnWriter result(input.pool, input.size);
     for (size_t row = 0; row < input.size; ++row) {
@@ -52,6 +41,20 @@ class WriteJson final : public ScalarKernel {
 
  private:
   static bool is_key(size_t position) { return kShape == Shape::kObject && position % 2 == 0; }
+
+  /// Writes the marks and the constants once. A NULL is left to each row, for which it may be an error.
+  void prepare(const KernelInput& input) {
+    std::string fixed = kShape == Shape::kValue ? "" : kShape == Shape::kArray ? "[" : "{";
+    for (size_t i = 0; i < input.args.size(); ++i) {
+      if (i > 0) fixed += kShape == Shape::kObject && !is_key(i) ? ':' : ',';
+      if (const Expr& arg = *input.call.args[i]; arg.is_constant() && !arg.value.is_null()) {
+        append_json(*input.args[i], 0, fixed, offset_at_);
+      } else {
+        pieces_.push_back({std::exchange(fixed, {}), i});
+      }
+    }
+    ending_ = fixed + (kShape == Shape::kValue ? "" : kShape == Shape::kArray ? "]" : "}");
+  }
 
   /// A single mark is not worth a call.
   static void append_short(const std::string& text, StringWriter& out) {

@@ -55,7 +55,8 @@ struct MakeTime {
   static Checked<Time> call(int64_t hour, int64_t minute, double seconds) {
     constexpr RowError kNoSuchTime{ErrorCode::kConversion, "Time out of range"};
     if (hour < 0 || hour > 24 || minute < 0 || minute > 59 || !(seconds >= 0 && seconds < 61)) return kNoSuchTime;
-    const int64_t micros = hour * kMicrosPerHour + minute * kMicrosPerMinute + std::llround(seconds * kMicrosPerSecond);
+    const auto in_minute = static_cast<int64_t>(std::round(seconds * kMicrosPerSecond));
+    const int64_t micros = hour * kMicrosPerHour + minute * kMicrosPerMinute + in_minute;
     return micros <= kMicrosPerDay ? Checked<Time>(Time{micros}) : kNoSuchTime;
   }
 };
