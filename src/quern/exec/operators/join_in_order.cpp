@@ -55,19 +55,20 @@ class PlacedRows final : public SinkFactory {
 /// Gives the left rows their places, probes with them, and hands all that comes of it to a sink.
 class PlacingProbe final : public Transform, public MorselWatcher {
  public:
-  PlacingProbe(std::unique_ptr<Transform> probe, std::unique_ptr<Sink> sink, MemoryPool& pool)
-      : probe_(std::move(probe)), sink_(std::move(sink)), pool_(pool) {}
+  PlacingProbe(std::unique_ptr<Transform> probe, PlacedRows& placed, const OperatorContext& context)
+      : probe_(std::move(probe)), placed_(placed), context_(context) {}
 
   void begin_morsel(uint64_t sequence) override {
     morsel_ = static_cast<int64_t>(sequence);
     next_row_ = 0;
+    sink_ = placed_.make(context_);
   }
 
   void push(Batch batch) override {
-    const MutableVectorPtr rows = Vector::flat(TypeId::kBigInt, batch.size, pool_);
+    const MutableVectorPtr rows = Vector::flat(TypeId::kBigInt, batch.size, context_.pool);
     std::iota(rows->mutable_values<int64_t>(), rows->mutable_values<int64_t>() + batch.size, next_row_);
     next_row_ += static_cast<int64_t>(batch.size);
-    batch.columns.push_back(Vector::constant(Value::bigint(morsel_), batch.size, pool_));
+    batch.columns.push_back(Vector::constant(Value::bigint(morsel_), batch.size, context_.pool));
     batch.columns.push_back(rows);
     probe_->push(std::move(batch));
   }
@@ -83,8 +84,9 @@ class PlacingProbe final : public Transform, public MorselWatcher {
 
  private:
   std::unique_ptr<Transform> probe_;
-  std::unique_ptr<Sink> sink_;
-  MemoryPool& pool_;
+  PlacedRows& placed_;
+  const OperatorContext& context_;
+  std::unique_ptr<Sink> sink_;  // One for each morsel, since a transform is not told which is its last.
   int64_t morsel_ = 0;
   int64_t next_row_ = 0;
 };
@@ -100,7 +102,7 @@ class Reordered final : public RepeatedSourceFactory {
   std::unique_ptr<Transform> make_probe(const OperatorContext& context) {
     if (first_->build()->overflow().parts.empty()) return first_->make_probe(context);
     std::call_once(has_places_, [this] { add_places(); });
-    return std::make_unique<PlacingProbe>(placed_pass_->make_probe(context), placed_->make(context), context.pool);
+    return std::make_unique<PlacingProbe>(placed_pass_->make_probe(context), *placed_, context);
   }
 
   size_t start(const OperatorContext& context) override { return sorted_ ? sorted_->start(context) : 0; }
