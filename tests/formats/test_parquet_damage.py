@@ -69,7 +69,7 @@ def test_damage_late_in_a_huge_page(quern, duck, codec):
     data = path.read_bytes()
     start = len(data) // 2
     path.write_bytes(data[:start] + b"\xff" * 20_000 + data[start + 20_000 :])
-    assert '"t.parquet", row group 0, column "s"' in quern.error("SELECT max(s) FROM 't.parquet'")
+    assert '"t.parquet", row group 0, column "s"' in quern.error("SELECT max(len(s)) FROM 't.parquet'")
 
 
 def test_wrong_checksum(quern):

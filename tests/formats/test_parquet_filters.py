@@ -137,7 +137,11 @@ def test_extremes_that_come_late(quern, duck, table, query, threads):
 
 
 @pytest.mark.parametrize(
-    "query", ["SELECT min(id), max(id) FROM 't.parquet'", "SELECT id, word FROM 't.parquet' ORDER BY id DESC LIMIT 3"]
+    "query",
+    [
+        "SELECT min(id), max(id) FROM 't.parquet' WHERE id % 2 < 2",
+        "SELECT id, word FROM 't.parquet' ORDER BY id DESC LIMIT 3",
+    ],
 )
 def test_the_most_promising_row_group_rules_out_the_others(quern, table, query):
     assert quern.counter(f"SET threads = 1; {query}", "row groups read") == 1

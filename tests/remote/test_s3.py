@@ -241,4 +241,4 @@ def test_an_object_that_changes_during_a_read_is_an_error(quern, store, server, 
         return reply
 
     server.answer = answer
-    assert "changed while it was read" in quern.error("SELECT max(text) FROM 's3://bucket/changing.parquet'")
+    assert "changed while it was read" in quern.error("SELECT max(len(text)) FROM 's3://bucket/changing.parquet'")

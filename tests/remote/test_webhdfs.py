@@ -41,7 +41,7 @@ def files(server):
 def test_reads_files_and_folders(quern, server, files, parquet_bytes):
     files.update({"/t/a b/1.parquet": parquet_bytes, "/t/2.parquet": parquet_bytes, "/u.parquet": parquet_bytes})
     for path, count in {"t": "400000", "t/*.parquet": "200000", "t/a b/1.parquet": "200000", "**": "600000"}.items():
-        query = f"SELECT count(text) FROM read_parquet('webhdfs://{server.address}/{path}')"
+        query = f"SELECT count(len(text)) FROM read_parquet('webhdfs://{server.address}/{path}')"
         assert quern.rows("SET webhdfs_user = 'analyst';" + query) == [(count,)]
     assert "Permission denied" in quern.error(query)
 

@@ -8,6 +8,7 @@
 #include "quern/exec/operators/aggregate_choice.h"
 #include "quern/exec/operators/aggregate_extremes.h"
 #include "quern/exec/operators/aggregate_stream.h"
+#include "quern/exec/operators/aggregate_summary.h"
 #include "quern/exec/operators/batch_transform.h"
 #include "quern/expr/state/ordered.h"
 #include "quern/plan/row_nodes.h"
@@ -303,13 +304,15 @@ class AggregateLowering {
     for (size_t set = 0; set < sets_.size(); ++set) {
       if (parents_[set] != parent && set != parent) continue;
       const bool is_inner = set != parent && std::find(parents_.begin(), parents_.end(), set) != parents_.end();
-      groupings.push_back(make_grouping(types, keys_of(set, key_positions), calls,
-                                        {.gives_states = is_inner || partial_ != nullptr,
-                                         .is_merged = set == parent,
-                                         .keeps_order = keeps_order_,
-                                         .feeds_own_node = is_inner,
-                                         .may_borrow = !keeps_order_ && reads_pooled_source(node_),
-                                         .enough_groups = enough_groups_}));
+      groupings.push_back(
+          make_grouping(types, keys_of(set, key_positions), calls,
+                        {.gives_states = is_inner || partial_ != nullptr,
+                         .is_merged = set == parent,
+                         .keeps_order = keeps_order_,
+                         .feeds_own_node = is_inner,
+                         .may_borrow = !keeps_order_ && reads_pooled_source(node_),
+                         .enough_groups = enough_groups_,
+                         .expected_rows = parent == kInput ? node_.input()->estimated_rows : std::nullopt}));
       is_inner ? void(inner_sets.emplace_back(set, groupings.back().store)) : give(set, groupings.back().store);
     }
     close(std::move(stream.branches), types, std::move(groupings), parent != kInput);
@@ -435,6 +438,7 @@ class AggregateLowering {
 }  // namespace
 
 Stream lower_aggregate(const Aggregate& node, const Demand& demand, Lowering& lowering) {
+  if (std::optional<Stream> known = lower_from_summary(node, lowering)) return std::move(*known);
   return AggregateLowering(node, node, lowering).lower(demand);
 }
 

@@ -38,6 +38,7 @@ struct Grouping {
   bool feeds_own_node = false;          // Whether its output goes to another grouping of the same plan node.
   bool may_borrow = false;              // Whether its rows may be kept as they come: see connector/pooled_source.h.
   uint64_t enough_groups = UINT64_MAX;  // Once there are so many, no more rows are needed.
+  std::optional<double> expected_rows;
 };
 
 struct GroupBatch {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "quern/connector/summarized_source.h"
 #include "quern/formats/column_reader.h"
 #include "quern/formats/columnar/read_context.h"
 #include "quern/formats/pruning.h"
@@ -61,6 +62,7 @@ class ColumnarFile {
   /// Whether a reader can start in the middle of the part at a small cost.
   virtual bool splits_part(size_t part) const { return true; }
   virtual ColumnSummary summarize(size_t part, const ColumnPath& column) const { return {}; }
+  virtual ExactSummary summarize_exactly(size_t part, const ColumnPath& column) const { return {}; }
   virtual ColumnSize size_of(size_t part, const ColumnPath& column) const { return {}; }
   virtual bool has_page_index(size_t part, const ColumnPath& column) const { return false; }
   virtual bool has_bloom_filter(size_t part, const ColumnPath& column) const { return false; }

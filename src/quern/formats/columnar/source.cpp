@@ -7,6 +7,7 @@
 #include "quern/connector/parted_source.h"
 #include "quern/connector/pooled_source.h"
 #include "quern/formats/columnar/estimates.h"
+#include "quern/formats/columnar/exact_summary.h"
 #include "quern/formats/columnar/head_start.h"
 #include "quern/formats/columnar/promising_part.h"
 #include "quern/formats/columnar/scan.h"
@@ -18,7 +19,8 @@ class Source final : public PartedSource,
                      public DivisibleSource,
                      public DistantSource,
                      public RankedSource,
-                     public PooledSource {
+                     public PooledSource,
+                     public SummarizedSource {
  public:
   Source(std::string name, Table table, MemoryPoolPtr pool)
       : name_(std::move(name)), pool_(std::move(pool)), table_(std::move(table)) {}
@@ -70,6 +72,11 @@ class Source final : public PartedSource,
     std::optional<Table> part = most_promising_part(table_, request, end, pool);
     return part ? std::make_shared<Source>(name_, std::move(*part), pool_) : nullptr;
   }
+
+  std::optional<uint64_t> exact_rows() const override {
+    return table_.num_known_files() == table_.num_files() ? std::optional(table_.num_known_rows()) : std::nullopt;
+  }
+  ExactSummary exact_summary(size_t field) const override { return summarize_exactly(table_, field); }
 
   bool is_distant() const override { return table_.is_remote(); }
 

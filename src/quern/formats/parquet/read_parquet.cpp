@@ -75,6 +75,12 @@ class ParquetFile final : public columnar::ColumnarFile {
     return parquet::summarize(flat->leaf, read_statistics(flat->leaf, flat->chunk), flat->chunk.num_values);
   }
 
+  ExactSummary summarize_exactly(size_t part, const ColumnPath& column) const override {
+    const auto flat = leaf_chunk(*footer_, part, column);
+    if (!flat || flat->chunk.num_values != footer_->row_group_sizes[part]) return {};
+    return parquet::summarize_exactly(flat->leaf, flat->chunk);
+  }
+
   columnar::ColumnSize size_of(size_t part, const ColumnPath& column) const override {
     const SchemaNode& node = node_of(*footer_, column);
     uint64_t begin = UINT64_MAX;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "quern/base/utf8.h"
 #include "quern/formats/parquet/conversion.h"
 
 namespace quern::parquet {
@@ -11,8 +12,16 @@ namespace {
 /// The format's first pair of bounds was compared as signed numbers or signed bytes, whatever the type.
 bool trusts_old_bounds(const Leaf& leaf) { return leaf.physical < Physical::kByteArray && !leaf.type.is_unsigned(); }
 
+/// Whether reading the rows would give just that. Bounds leave NaN out, and a read refuses what is not UTF-8, malformed
+/// JSON and nanoseconds.
+bool is_read_as_such(const Leaf& leaf, const Value& bound) {
+  if (leaf.type == TypeId::kVarchar) return is_utf8(bound.bytes());
+  return leaf.type.is_stored_as_integer() && leaf.conversion != Conversion::kNanosToMicros &&
+         leaf.conversion != Conversion::kInt96;
+}
+
 ChunkStatistics parse_statistics(const Leaf& leaf, const ColumnChunk& chunk) {
-  enum : uint8_t { kOldMax = 1, kOldMin, kNumNulls, kNumDistinct, kMax, kMin };
+  enum : uint8_t { kOldMax = 1, kOldMin, kNumNulls, kNumDistinct, kMax, kMin, kIsMaxExact, kIsMinExact };
   ChunkStatistics statistics;
   std::array<StoredBound, kMin + 1> bounds;
   ThriftReader thrift(chunk.statistics);
@@ -22,13 +31,17 @@ ChunkStatistics parse_statistics(const Leaf& leaf, const ColumnChunk& chunk) {
     } else if (id == kNumNulls || id == kNumDistinct) {
       const auto count = static_cast<uint64_t>(thrift.read_integer());
       if (count <= chunk.num_values) (id == kNumNulls ? statistics.num_nulls : statistics.num_distinct) = count;
+    } else if ((id == kIsMaxExact || id == kIsMinExact) && thrift.is_bool()) {
+      (id == kIsMaxExact ? statistics.is_max_exact : statistics.is_min_exact) = thrift.read_bool();
     } else {
       thrift.skip();
     }
   });
   const bool uses_old = !bounds[kMin] && !bounds[kMax] && trusts_old_bounds(leaf);
   ChunkStatistics decoded = decode_bounds(leaf, bounds[uses_old ? kOldMin : kMin], bounds[uses_old ? kOldMax : kMax]);
-  return {std::move(decoded.min), std::move(decoded.max), statistics.num_nulls, statistics.num_distinct};
+  statistics.min = std::move(decoded.min);
+  statistics.max = std::move(decoded.max);
+  return statistics;
 }
 
 }  // namespace
@@ -67,6 +80,20 @@ ChunkStatistics read_statistics(const Leaf& leaf, const ColumnChunk& chunk) {
     statistics = {};  // The rows can be read without them.
   }
   return statistics;
+}
+
+ExactSummary summarize_exactly(const Leaf& leaf, const ColumnChunk& chunk) {
+  if (!leaf.is_top_level) return {};
+  const ChunkStatistics stated = read_statistics(leaf, chunk);
+  if (stated.num_nulls == chunk.num_values && leaf.max_definition > 0 && !stated.min)
+    return {0, Value::null(leaf.type), Value::null(leaf.type)};
+  ExactSummary summary;
+  // Writers from before these flags have miscounted the NULLs of dictionaries.
+  if (stated.num_nulls && stated.is_min_exact.has_value()) summary.num_values = chunk.num_values - *stated.num_nulls;
+  if (leaf.max_definition == 0) summary.num_values = chunk.num_values;
+  if (stated.is_min_exact == true && stated.min && is_read_as_such(leaf, *stated.min)) summary.min = stated.min;
+  if (stated.is_max_exact == true && stated.max && is_read_as_such(leaf, *stated.max)) summary.max = stated.max;
+  return summary;
 }
 
 ColumnSummary summarize(const Leaf& leaf, ChunkStatistics statistics, uint64_t num_rows) {
