@@ -116,6 +116,7 @@ def test_rows_are_sorted_back_only_if_they_are_built_and_their_order_shows(expla
 def test_only_an_inequality_needs_a_domain(explain):
     query = "SELECT (SELECT count(*) FROM sales WHERE shop {} s.shop) FROM (SELECT DISTINCT shop FROM shops) s"
     assert "outer rows" not in explain(query.format("="))
+    assert "outer rows" not in explain(query.format("IS NOT DISTINCT FROM"))
     assert "outer rows" in explain(query.format("<"))
 
 

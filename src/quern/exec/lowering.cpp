@@ -25,6 +25,7 @@
 #include "quern/exec/operators/values.h"
 #include "quern/exec/operators/window.h"
 #include "quern/exec/stage.h"
+#include "quern/plan/column_subset.h"
 
 namespace quern {
 namespace {
@@ -84,12 +85,12 @@ Stream Lowering::lower(const PlanNode& node, const Demand& demand) {
   const auto* host = found == kLowerings.end() ? dynamic_cast<const HostOperator*>(&node) : nullptr;
   if (found == kLowerings.end() && host == nullptr)
     fail(ErrorCode::kNotSupported, "the executor has no operator for {}", node.name());
-  const ColumnSet given = ids_of(node.output);
-  Demand own;
-  std::set_intersection(given.begin(), given.end(), demand.columns.begin(), demand.columns.end(),
-                        std::inserter(own.columns, own.columns.end()));
+  Demand own{ids_among(node.output, demand.columns)};
+  ColumnSet filtered;
+  for (const SidewaysFilter& filter : demand.filters) filtered.insert(filter.column);
+  filtered = ids_among(node.output, filtered);
   std::copy_if(demand.filters.begin(), demand.filters.end(), std::back_inserter(own.filters),
-               [&](const SidewaysFilter& filter) { return given.contains(filter.column); });
+               [&](const SidewaysFilter& filter) { return filtered.contains(filter.column); });
   Stream stream = host != nullptr ? host->lower(own, *this) : found->lower(node, own, *this);
   if (options_.profile) count_rows(stream, node);
   return stream;

@@ -189,7 +189,7 @@ size_t position_of(const Schema& schema, ColumnId id) {
 
 ColumnSet ids_of(const Schema& schema) {
   ColumnSet ids;
-  for (const Column& column : schema) ids.insert(column.id);
+  for (const Column& column : schema) ids.insert(ids.end(), column.id);  // They mostly rise.
   return ids;
 }
 

@@ -6,14 +6,18 @@
 #include <utility>
 
 #include "quern/expr/column_reads.h"
+#include "quern/plan/column_subset.h"
 #include "quern/plan/explain.h"
 
 namespace quern {
 namespace {
 
-Schema concatenate(Schema left, const Schema& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
+Schema concatenate(const Schema& left, const Schema& right) {
+  Schema both;
+  both.reserve(left.size() + right.size());
+  both.insert(both.end(), left.begin(), left.end());
+  both.insert(both.end(), right.begin(), right.end());
+  return both;
 }
 
 constexpr std::array<std::string_view, 10> kTypeNames = {"inner", "left", "right",      "full",       "single",
@@ -83,8 +87,10 @@ std::optional<JoinKey> as_join_key(const ExprPtr& first, const ExprPtr& second, 
 }
 
 JoinConditions split_join_conditions(const std::vector<ExprPtr>& conditions, const Schema& left, const Schema& right) {
-  const ColumnSet left_ids = ids_of(left);
-  const ColumnSet right_ids = ids_of(right);
+  ColumnSet read;
+  for (const ExprPtr& condition : conditions) collect_columns(*condition, read);
+  const ColumnSet left_ids = ids_among(left, read);
+  const ColumnSet right_ids = ids_among(right, read);
   JoinConditions split;
   for (const ExprPtr& condition : conditions) {
     const bool nulls_match = condition->role() == Role::kNotDistinct;

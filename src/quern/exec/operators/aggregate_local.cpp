@@ -3,6 +3,17 @@
 #include <algorithm>
 
 namespace quern {
+namespace {
+
+/// What several drivers have grouped is grouped once more, so a table that hardly shrinks its rows is wasted work.
+size_t groups_that_pay(const Grouping& grouping, size_t threads, size_t most) {
+  constexpr double kMinRowsForEachGroup = 2;
+  if (threads == 1 || !grouping.expected_rows) return most;
+  const double own_rows = *grouping.expected_rows / static_cast<double>(threads);
+  return static_cast<size_t>(std::min(own_rows / kMinRowsForEachGroup, static_cast<double>(most)));
+}
+
+}  // namespace
 
 LocalGroups::LocalGroups(const Grouping& grouping, const Partitioning& partitioning, const OperatorContext& context)
     : grouping_(grouping),
@@ -11,6 +22,7 @@ LocalGroups::LocalGroups(const Grouping& grouping, const Partitioning& partition
       batch_size_(context.options.batch_size),
       small_table_(64 * batch_size_),
       large_table_(small_table_ * std::max<size_t>(32 / context.options.threads, 2)),
+      paying_table_(groups_that_pay(grouping, context.options.threads, large_table_)),
       holdings_(std::make_unique<GroupHoldings>(grouping, partitioning, batch_size_, pool_)),
       rising_keys_(grouping),
       keeps_rows_(grouping.num_keys > 0 ? table().keeps_rows() : table().batches_worth_passes().has_value()),
@@ -106,8 +118,10 @@ void LocalGroups::review_table() {
   // If keys come at random, the share of searches that meet a known group is the share of the groups that is known.
   const double known_share =
       1 - static_cast<double>(recent_groups_) / static_cast<double>(recent_rows_ - recent_repeats_);
+  // Only bypassed rows can show that the estimate was wrong.
+  const size_t most_groups = last_hit_rate_ < 0.5 ? paying_table_ : limit;
   const bool will_fit =
-      trusts_table_ || table().is_dense() || static_cast<double>(size) < known_share * static_cast<double>(limit);
+      trusts_table_ || table().is_dense() || static_cast<double>(size) < known_share * static_cast<double>(most_groups);
   recent_rows_ = recent_repeats_ = recent_groups_ = 0;
   next_review_ = size + size / 2;
   if (size >= limit || !(will_fit || grouping_.keeps_order))

@@ -51,6 +51,7 @@ class LocalGroups {
   size_t batch_size_;
   size_t small_table_;  // In groups: what is not worth a thought, and what a hashed table may grow to.
   size_t large_table_;
+  size_t paying_table_;  // The most groups that this driver's rows are expected to repeat enough.
   std::unique_ptr<GroupHoldings> holdings_;
   RisingKeys rising_keys_;
   size_t rising_key_ = 0;  // Of the chunks.

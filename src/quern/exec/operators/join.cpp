@@ -6,6 +6,7 @@
 #include "quern/exec/operators/join_sideways.h"
 #include "quern/expr/comparison_roles.h"
 #include "quern/expr/value_filters.h"
+#include "quern/plan/column_subset.h"
 
 namespace quern {
 namespace {
@@ -46,11 +47,9 @@ class JoinLowering {
         type_(type),
         demand_(demand),
         lowering_(lowering),
-        left_ids_(ids_of(left())),
-        right_ids_(ids_of(right())) {
-    for (const Column& column : node.output) {
-      if (demand.columns.contains(column.id)) output_.insert(column.id);
-    }
+        left_ids_(ids_among(left(), node.columns_read())),
+        right_ids_(ids_among(right(), node.columns_read())),
+        output_(ids_among(node.output, demand.columns)) {
     build_.flags_rows = flags_right_rows(type);
   }
 
@@ -102,7 +101,7 @@ class JoinLowering {
 
     ColumnSet read = node_.columns_read();
     read.insert(output_.begin(), output_.end());
-    Stream stream = lowering_.lower(*node_.inputs[0], {ids_of(columns_among(left(), read)), std::move(filters.left)});
+    Stream stream = lowering_.lower(*node_.inputs[0], {ids_among(left(), read), std::move(filters.left)});
     add_sideways_filters(stream, node_, filters.enforced, false);
     PairColumns output(output_, stream.columns, build_spec->columns);
     for (const JoinKey& key : aliases_)
@@ -112,7 +111,7 @@ class JoinLowering {
 
     auto spec = std::make_shared<const JoinProbeSpec>(
         JoinProbeSpec{type_, stream.columns, std::move(rules_), std::move(unknown_), std::move(output), build_spec,
-                      std::move(partition_keys_), is_partitioned_by_member_});
+                      std::move(partition_keys_), is_partitioned_by_member_, keeps_order()});
     auto first = std::make_shared<JoinPass>(std::move(spec), std::move(build));
     if (keeps_order()) {
       add_join_in_order(stream, node_, std::move(columns), std::move(first), lowering_.options());
@@ -263,7 +262,7 @@ class JoinLowering {
   JoinType type_;
   const Demand& demand_;
   Lowering& lowering_;
-  ColumnSet left_ids_;
+  ColumnSet left_ids_;  // Of the columns that its conditions read.
   ColumnSet right_ids_;
   ColumnSet output_;  // The demanded columns, without the aliases.
   std::vector<JoinKey> keys_;

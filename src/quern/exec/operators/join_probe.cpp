@@ -127,6 +127,47 @@ class PairProbe : public Probe {
   bool has_last_step_;
 };
 
+/// An inner join without conditions. It gives a batch whole for each right row, whose columns are then constants.
+class ProductProbe final : public Transform {
+ public:
+  ProductProbe(const JoinProbeSpec& spec, const ProbeTarget& target, const OperatorContext& context)
+      : spec_(spec), build_(target.build), pool_(context.pool), pairs_(spec, target, context) {}
+
+  void push(Batch batch) override {
+    constexpr size_t kMinRows = 256;  // Fewer do not pay for a batch of their own.
+    if (build_.num_kept() != 1 && (batch.size < kMinRows || spec_.keeps_order)) return pairs_.push(std::move(batch));
+    left_ = spec_.output.of_probe(batch);
+    if (build_.num_kept() > 1) {
+      for (VectorPtr& column : left_.columns) column = VectorPtr(load(column));
+    }
+    num_due_ = build_.num_kept();
+  }
+
+  std::optional<Batch> pull() override {
+    if (num_due_ == 0) {
+      left_ = {};
+      return pairs_.pull();
+    }
+    const Buffer number = Buffer::of<uint32_t>(1, pool_);
+    *number.as<uint32_t>() = static_cast<uint32_t>(build_.num_kept() - num_due_--);
+    Batch right{1, {}};
+    spec_.output.add_build(right, build_, number, false, pool_);
+    Batch batch = left_;
+    for (const VectorPtr& column : right.columns)
+      batch.columns.push_back(
+          Vector::constant(column->is_constant() ? column->base() : flatten(column, pool_), batch.size));
+    return batch;
+  }
+
+ private:
+  const JoinProbeSpec& spec_;
+  const JoinBuild& build_;
+  MemoryPool& pool_;
+  PairProbe pairs_;
+  Batch left_;
+  size_t num_due_ = 0;  // Of the right rows.
+};
+
 /// A left, full or single join with one slice of several. It carries whether each row has had a match.
 class OuterSliceProbe final : public PairProbe {
  public:
@@ -382,6 +423,9 @@ std::unique_ptr<Transform> make_join_probe(const JoinProbeSpec& spec, ProbeTarge
   if (spec.rules.front().goal == MatchGoal::kProbeRows) return make(std::type_identity<ExistenceProbe>());
   const bool picks_nearest = spec.build->picks_nearest();
   if (target.slice.is_one_of_several && picks_nearest) return make(std::type_identity<NearestSliceProbe>());
+  const MatchRule& rule = spec.rules.front();
+  if (spec.type == JoinType::kInner && !picks_nearest && rule.probe_keys.empty() && !rule.residual)
+    return make(std::type_identity<ProductProbe>());
   if (!keeps_unmatched_left(spec.type)) return make(std::type_identity<PairProbe>());
   if (target.slice.is_one_of_several) return make(std::type_identity<OuterSliceProbe>());
   const bool matches_once = picks_nearest || (spec.rules.size() == 1 && !target.build.table(0).has_groups());

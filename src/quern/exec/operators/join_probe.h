@@ -24,6 +24,7 @@ struct JoinProbeSpec {
   std::shared_ptr<const JoinBuildSpec> build;
   std::vector<ExprPtr> partition_keys;    // The left operands of the build's.
   bool is_partitioned_by_member = false;  // Whether that is the equality of an IN, which has no other condition.
+  bool keeps_order = false;
 };
 
 /// Where a build stands among those that the same left rows meet in turn.

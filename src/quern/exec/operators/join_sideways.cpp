@@ -47,10 +47,10 @@ RoutedFilters route_filters(const std::vector<SidewaysFilter>& filters, const Pl
   const bool may_thin_left = !keeps_right && type != JoinType::kFull;
   const bool may_thin_right = (keeps_right || gives_only_matches) && !picks_nearest;
 
+  if (filters.empty()) return {};
   const ColumnSet left_ids = ids_of(join.inputs[0]->output);
   std::vector<std::pair<ColumnId, ColumnId>> equalities;
-  for (size_t side = 0; side < 2 && gives_only_matches && !filters.empty(); ++side)
-    collect_equalities(*join.inputs[side], equalities);
+  for (size_t side = 0; side < 2 && gives_only_matches; ++side) collect_equalities(*join.inputs[side], equalities);
   std::vector<ColumnSet> equal_to_key;  // Empty unless both of its operands are columns.
   for (const JoinKey& key : keys) {
     const bool has_columns = key.left->is_column() && key.right->is_column();

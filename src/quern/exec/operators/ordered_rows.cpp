@@ -54,8 +54,8 @@ class OrderedRows::Writer final : public Sink {
   }
 
   KeptBatchPtr keep(const Batch& batch) const {
-    if (!rows_.lends_ || !may_lend(batch, options_, pool_) || (rows_.keeps_all_ && !is_engine_roomy(pool_)))
-      return keep_copy(batch, pool_);
+    const bool may_pin = !rows_.keeps_all_ || (options_.operator_memory_limit == SIZE_MAX && is_engine_roomy(pool_));
+    if (!rows_.lends_ || !may_pin || !may_lend(batch, options_, pool_)) return keep_copy(batch, pool_);
     Batch loaded{batch.size, {}};
     for (const VectorPtr& column : batch.columns) loaded.columns.push_back(load(column));
     return KeptBatch::borrow(std::move(loaded), pool_);

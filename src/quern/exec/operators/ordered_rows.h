@@ -22,7 +22,7 @@ class OrderedRows final : public SinkFactory {
  public:
   enum class Consumer : uint8_t {
     kLater,       // Reads stored() after the stage.
-    kNext,        // The same, but lets go of them soon, so that batches need no copy while there is much room.
+    kNext,        // The same, but batches are not copied while there is much room.
     kConcurrent,  // Calls take_ready().
   };
 

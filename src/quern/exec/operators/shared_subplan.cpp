@@ -10,7 +10,7 @@ namespace quern {
 
 Stream lower_with(const With& with, const Demand& demand, Lowering& lowering) {
   const PlanNode& subplan = *with.inputs[0];
-  const auto rows = std::make_shared<OrderedRows>(lowering.options(), OrderedRows::Consumer::kLater);
+  const auto rows = std::make_shared<OrderedRows>(lowering.options(), OrderedRows::Consumer::kNext);
   Stream stream = lower_exactly(subplan, subplan.output, with, lowering);
   compact(stream, with);
   lowering.close(std::move(stream), with, rows);

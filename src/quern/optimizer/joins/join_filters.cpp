@@ -4,6 +4,7 @@
 
 #include "quern/optimizer/predicates.h"
 #include "quern/optimizer/properties.h"
+#include "quern/plan/column_subset.h"
 
 namespace quern::optimizer {
 namespace {
@@ -13,7 +14,7 @@ const Join* join_that_needs(const PlanNode& plan, const Expr& predicate) {
   const PlanNode* node = &plan;
   while (node->as<Join>() || node->as<Filter>() || node->as<Project>()) {
     const auto holder = std::find_if(node->inputs.begin(), node->inputs.end(), [&](const PlanPtr& input) {
-      return reads_only(predicate, ids_of(input->output));
+      return reads_only(predicate, ids_among(input->output, columns_of(predicate)));
     });
     if (holder == node->inputs.end()) {
       const auto* join = node->as<Join>();
@@ -43,12 +44,11 @@ bool may_be_padding(const PlanNode& plan, ColumnId column) {
 class Distributor {
  public:
   Distributor(const Join& join, Exprs filters, const RuleContext& context)
-      : factory_(context.factory),
-        ids_(context.ids),
-        result_{join},
-        join_(result_.join),
-        filters_(std::move(filters)),
-        sides_{ids_of(join.left()->output), ids_of(join.right()->output)} {}
+      : factory_(context.factory), ids_(context.ids), result_{join}, join_(result_.join), filters_(std::move(filters)) {
+    ColumnSet read = join.columns_read();
+    for (const ExprPtr& filter : filters_) collect_columns(*filter, read);
+    for (size_t side = 0; side < 2; ++side) sides_[side] = ids_among(join.inputs[side]->output, read);
+  }
 
   JoinFilters run() && {
     if (join_.type == JoinType::kMark) use_mark();
@@ -216,7 +216,7 @@ class Distributor {
   JoinFilters result_;
   Join& join_;
   Exprs filters_;
-  ColumnSet sides_[2];
+  ColumnSet sides_[2];  // Their columns, if a filter or condition reads them.
 };
 
 }  // namespace

@@ -18,6 +18,11 @@ std::vector<T> pick(const std::vector<T>& all, const std::vector<size_t>& positi
   return picked;
 }
 
+struct PositionsRead {
+  std::vector<size_t> old_positions;  // Of each new column.
+  std::map<size_t, size_t> new_positions;
+};
+
 class Pruner {
  public:
   /// Gives exactly the columns.
@@ -110,7 +115,7 @@ class Pruner {
   }
 
   PlanPtr prune_with(const With& with) {
-    const std::vector<size_t>& positions = positions_read_[with.id];
+    const std::vector<size_t>& positions = positions_read_[with.id].old_positions;
     PlanPtr body = prune(with.inputs[1]);
     if (!is_read_.contains(with.id)) return body;
     const PlanPtr& definition = with.inputs[0];
@@ -123,11 +128,11 @@ class Pruner {
     is_read_.insert(read.id);
     // A recursion keeps all of its columns.
     if (const auto with = positions_read_.find(read.id); with != positions_read_.end()) {
-      std::vector<size_t>& all = with->second;
+      auto& [old_positions, new_positions] = with->second;
       for (size_t& position : positions) {
-        const size_t new_position = std::find(all.begin(), all.end(), position) - all.begin();
-        if (new_position == all.size()) all.push_back(position);
-        position = new_position;
+        const auto [found, is_new] = new_positions.try_emplace(position, old_positions.size());
+        if (is_new) old_positions.push_back(position);
+        position = found->second;
       }
     }
     return make_shared_read(read.id, pick(read.columns, kept), std::move(positions));
@@ -139,7 +144,7 @@ class Pruner {
   }
 
   ColumnSet needed_;
-  std::map<SubplanId, std::vector<size_t>> positions_read_;  // For each With, the old position of each new column.
+  std::map<SubplanId, PositionsRead> positions_read_;  // For each With.
   std::set<SubplanId> is_read_;
 };
 

@@ -9,6 +9,7 @@
 #include "quern/optimizer/predicates.h"
 #include "quern/optimizer/properties.h"
 #include "quern/optimizer/rules/rules.h"
+#include "quern/plan/column_subset.h"
 
 namespace quern::optimizer {
 namespace {
@@ -81,7 +82,9 @@ class FilterPusher {
   PlanPtr push_filter(const Filter& filter, Exprs filters) {
     Exprs all = simplified(filter.predicate);
     append(all, filters);
-    const ColumnSet columns = ids_of(filter.output);
+    ColumnSet read;
+    for (const ExprPtr& term : all) collect_columns(*term, read);
+    const ColumnSet columns = ids_among(filter.output, read);
     Exprs below = take_movable(all, [&](const Expr& term) { return !term.is_volatile && reads_only(term, columns); });
     return add_filter(push(filter.input(), std::move(below)), std::move(all));
   }

@@ -23,6 +23,8 @@ std::vector<T> concatenate(std::vector<T> first, const std::vector<T>& second) {
   return first;
 }
 
+bool is_equality(const Expr& term) { return term.role() == Role::kEqual || term.role() == Role::kNotDistinct; }
+
 /// Gives the aggregates new columns, and returns the old ones in terms of those, where NULLs stand for no rows.
 std::vector<Assignment> defer_empty_results(Aggregate& aggregate, const RuleContext& context) {
   std::vector<Assignment> values;
@@ -62,7 +64,7 @@ void lift_outer_operands(PlanPtr& outer, PlanPtr& inner, ColumnIds& ids) {
     if (filter == nullptr || !reads_any(*filter->predicate, outer_columns)) return nullptr;
     Exprs terms = conjuncts(filter->predicate);
     for (ExprPtr& term : terms) {
-      if (term->role() == Role::kEqual) term = with_args(term, {lift(term->args[0]), lift(term->args[1])});
+      if (is_equality(*term)) term = with_args(term, {lift(term->args[0]), lift(term->args[1])});
     }
     return add_filter(node->input(), std::move(terms));
   });
@@ -119,8 +121,10 @@ class Decorrelator {
   }
 
   Decorrelated finish(const Part& inner) const {
-    // Without the domain, each parameter comes from an equality and so is not NULL.
-    if (!shared_id_) return {outer_, inner.plan, pair_up(parameters_, inner.parameters, Role::kEqual)};
+    // Without the domain, each parameter comes from an equality, and `=` lets no NULL through.
+    if (!shared_id_)
+      return {outer_, inner.plan,
+              pair_up(parameters_, inner.parameters, has_null_parameters_ ? Role::kNotDistinct : Role::kEqual)};
     return {make_shared_read(*shared_id_, outer_->output, first_positions(outer_->output.size())), inner.plan,
             pair_up(parameters_, inner.parameters), give_up_ids(outer_, context_.ids), *shared_id_};
   }
@@ -190,9 +194,9 @@ class Decorrelator {
     return conditions;
   }
 
-  /// The x of `parameter = x`, where x does not depend on the outer row.
+  /// The x of `parameter = x` or its IS NOT DISTINCT FROM, where x does not depend on the outer row.
   ExprPtr equated_value(const Expr& term, ColumnId parameter) const {
-    if (term.role() != Role::kEqual || term.is_volatile) return nullptr;
+    if (!is_equality(term) || term.is_volatile) return nullptr;
     for (size_t side = 0; side < 2; ++side) {
       const ExprPtr& other = term.args[1 - side];
       if (term.args[side]->is_column() && term.args[side]->column.id == parameter && !correlation_.in(*other)) {
@@ -213,7 +217,12 @@ class Decorrelator {
       if (equality == terms.end()) return std::nullopt;
       values.push_back(assign(equated_value(**equality, parameter.id), parameter.name, context_.ids));
       part.parameters.push_back(values.back().column);
-      *equality = context_.factory.call(Role::kIsNotNull, {values.back().expr});
+      if ((*equality)->role() == Role::kEqual) {
+        *equality = context_.factory.call(Role::kIsNotNull, {values.back().expr});
+      } else {
+        has_null_parameters_ = true;
+        terms.erase(equality);
+      }
     }
     part.plan = add_filter(add_columns(part.plan, values), substitute(std::move(terms), values_in(part)));
     return part;
@@ -383,6 +392,7 @@ class Decorrelator {
   std::map<SubplanId, size_t> subplan_widths_;
   /// Whether it is harmless to compute rows for values that no outer row has: they can neither fail nor loop.
   bool may_exceed_domain_ = true;
+  bool has_null_parameters_ = false;
   std::optional<SubplanId> shared_id_;
 };
 
