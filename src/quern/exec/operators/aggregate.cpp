@@ -13,6 +13,7 @@
 #include "quern/expr/state/ordered.h"
 #include "quern/plan/row_nodes.h"
 #include "quern/plan/source_nodes.h"
+#include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
@@ -75,6 +76,21 @@ GroupingCall merging(const GroupingCall& call, std::vector<Type>& types) {
 bool is_holistic(const GroupingCall& call) {
   const MemoryPoolPtr pool = MemoryPool::make_root();
   return dynamic_cast<const Holistic*>(call.make_accumulator(*pool).get()) != nullptr;
+}
+
+bool reads_first_or_last_row(const AggregateCall& call) {
+  if (call.function->ignores_nulls || call.distinct || call.filter || !call.order_by.empty()) return false;
+  const MemoryPoolPtr pool = MemoryPool::make_root();
+  return call.function->make_accumulator({}, *pool)->reads() != Accumulator::Reads::kEveryRow;
+}
+
+std::shared_ptr<TransformFactory> keep_ends_of_batches() {
+  return batch_transform([](const OperatorContext& context) {
+    return [&pool = context.pool](const Batch& batch) {
+      const uint32_t ends[] = {0, static_cast<uint32_t>(batch.size - 1)};
+      return batch.size > 2 ? take(batch, ends, pool) : batch;
+    };
+  });
 }
 
 bool reads_pooled_source(const PlanNode& node) {
@@ -178,6 +194,8 @@ class AggregateLowering {
     for (const size_t i : demanded)
       final_ != nullptr ? add_merging(spec_.aggregates[i], final_->states[i]) : add_call(spec_.aggregates[i]);
     project(input, node_, exprs_);
+    if (spec_.keys.empty() && final_ == nullptr && std::ranges::all_of(spec_.aggregates, reads_first_or_last_row))
+      input.add(node_, keep_ends_of_batches(), input.columns);
     compact(input, node_);
     return input;
   }
