@@ -82,6 +82,10 @@ WORDINGS = (
         "group_whole_partitions",
     ),
     rule_on("SELECT o_orderkey + 1 FROM (FROM orders ORDER BY o_totalprice, o_orderkey) LIMIT 10", "push_limits"),
+    rule_on(
+        "SELECT o_orderkey, c_name FROM orders LEFT JOIN customer ON o_custkey = c_custkey ORDER BY 1 DESC LIMIT 10",
+        "limit_outer_joins",
+    ),
     Wording(
         "direct_join_tables",
         "SELECT sum(p_size) FROM lineitem JOIN part ON l_partkey {0} = p_partkey {0}",

@@ -93,6 +93,11 @@ CASES = [
         "FROM sales QUALIFY rank() OVER (PARTITION BY shop ORDER BY id) < 4",
         lambda plan: "up to rank 3" in plan,
     ),
+    (
+        "limit_outer_joins",
+        "SELECT id, brand FROM sales LEFT JOIN items USING (item) ORDER BY price + 1 LIMIT 3 OFFSET 2",
+        lambda plan: plan.count("first 5") == 2,
+    ),
     ("push_limits", "FROM (SELECT id + 1 FROM (FROM sales ORDER BY price)) LIMIT 3", lambda plan: "TopN" in plan),
     ("fuse_top_n", "FROM sales ORDER BY price LIMIT 3 OFFSET 2", lambda plan: "first 5" in plan),
 ]
@@ -111,6 +116,32 @@ def test_rows_are_sorted_back_only_if_they_are_built_and_their_order_shows(expla
     assert "right semi" in explain(few_rows) and "Sort" in explain(few_rows)
     counted = explain(f"SELECT count(*) {few_rows}")
     assert "right semi" in counted and "Sort" not in counted
+
+
+TIMES = "SET TimeZone = 'Europe/Berlin'; CREATE TABLE t AS SELECT {} AS t FROM range(9000) r(i);"
+STAMP = "TIMESTAMP '2023-12-01' + to_hours(i)"
+
+
+@pytest.mark.parametrize(
+    ("column", "test", "filters"),
+    [
+        (STAMP, "year(t) = 2024", ["t >= '2024-01-01 00:00:00'", "t < '2025-01-01 00:00:00'"]),
+        (f"({STAMP})::DATE", "date_trunc('month', t) > '2024-02-01'", ["t >= '2024-03-01'"]),
+        (f"({STAMP})::TIMESTAMPTZ", "t::DATE <= '2024-06-30'", ["t < '2024-06-30 22:00:00+00'"]),
+    ],
+)
+def test_a_period_becomes_a_range(explain, column, test, filters):
+    plan = explain(f"FROM t WHERE {test}", TIMES.format(column))
+    assert all(each in plan for each in filters) and "Filter" not in plan
+
+
+def test_a_band_of_time_is_a_condition_of_its_join(explain):
+    assert "Filter" not in explain("FROM t a JOIN t b ON b.t BETWEEN a.t AND a.t + INTERVAL 1 DAY", TIMES.format(STAMP))
+
+
+def test_the_first_row_of_each_partition_is_expected(explain):
+    plan = explain("FROM t QUALIFY row_number() OVER (PARTITION BY t) = 1", TIMES.format("i % 300"))
+    assert "Filter  (about 300 rows)" in plan
 
 
 def test_only_an_inequality_needs_a_domain(explain):

@@ -54,6 +54,7 @@ OPERATORS = {
     "Filter": {
         "and": f"{projection('m')} WHERE few < 50 AND x > y",
         "or": f"{projection('m')} WHERE few = 3 OR line LIKE 'iris%' OR x BETWEEN 5 AND 9000",
+        "one month": f"{projection('m')} WHERE date_trunc('month', stamp) = '2020-02-01'",
         "sample": "SELECT 0 AS i, count(m) < ROWS_IN_T AS v FROM t USING SAMPLE 10 PERCENT (bernoulli)",
     },
     "Project": {"logic": projection("(flag AND n > m) OR x < y"), "coalesce": projection("coalesce(n, m, 0)")},
@@ -69,10 +70,17 @@ OPERATORS = {
         "pivot": "SELECT few AS i, iris AS v FROM (PIVOT t ON word IN ('iris', 'kelp') USING sum(n) GROUP BY few)",
         "unpivot": "SELECT i, v FROM (UNPIVOT (SELECT i, n, m FROM t) ON n, m INTO NAME k VALUE v)",
     },
-    "Window": {"latest": f"{projection('n')} QUALIFY row_number() OVER (PARTITION BY many ORDER BY h) = 1"},
+    "Window": {
+        "latest": f"{projection('n')} QUALIFY row_number() OVER (PARTITION BY many ORDER BY h) = 1",
+        "latest of a log": f"{projection('line')} QUALIFY row_number() OVER (PARTITION BY few ORDER BY i DESC) = 1",
+        "distinct on": "SELECT DISTINCT ON (few) i, line AS v FROM t ORDER BY few, i DESC",
+    },
     "Join": {
         "cross": "SELECT i, n + k AS v FROM t, range(5) five(k)",
         "band": _pairs("INNER", "a.h BETWEEN b.h AND b.h + 4294967291 // ROWS_IN_T"),
+        "band of time": _pairs(
+            "INNER", "a.many // 50 = b.many // 50 AND a.stamp BETWEEN b.stamp AND b.stamp + INTERVAL 30 DAY"
+        ),
         "intervals": _pairs("LEFT", "a.i >= b.i AND a.i < b.i + 5"),
         "not in": f"{projection('m')} WHERE n NOT IN (SELECT m FROM {_TENTH} WHERE m IS NOT NULL)",
         "any": projection(f"n > ANY (SELECT m FROM {_TENTH})"),
@@ -83,7 +91,10 @@ OPERATORS = {
         "no key": _pairs("ASOF", "a.h >= b.h"),
     },
     "Sort": {f"by {keys}": _sorted_by(keys) for keys in ("n", "x DESC", "line", "word, born", "numbers", "pair")},
-    "TopN": {f"by {keys}": _sorted_by(keys, "LIMIT 100") for keys in ("n", "line DESC", "i DESC")},
+    "TopN": {
+        **{f"by {keys}": _sorted_by(keys, "LIMIT 100") for keys in ("n", "line DESC", "i DESC")},
+        "over a left join": "SELECT a.i, b.line AS v FROM t a LEFT JOIN t b ON a.many = b.i ORDER BY a.h LIMIT 100",
+    },
     "Limit": {"offset": f"{projection('n')} LIMIT ROWS_IN_T // 2 OFFSET ROWS_IN_T // 4"},
     "UnionAll": {
         operation.lower(): _set_operation(operation)

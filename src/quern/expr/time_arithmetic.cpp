@@ -19,6 +19,7 @@ std::optional<int64_t> add_interval(int64_t micros, const Interval& interval) {
 }
 
 std::optional<int64_t> add_interval(int64_t instant, const Interval& interval, const TimeZone& zone) {
+  if (interval.months == 0 && (interval.days == 0 || zone.is_utc())) return add_interval(instant, interval);
   std::array<Interval, 3> steps{{{interval.months, 0, 0}, {0, interval.days, 0}, {0, 0, interval.micros}}};
   if (interval.months < 0 || interval.days < 0 || interval.micros < 0) std::swap(steps.front(), steps.back());
   std::optional<int64_t> result = instant;

@@ -53,6 +53,7 @@ constexpr Rule kSimplifying[] = {
     QUERN_RULE(remove_empty, kBottomUp),
     QUERN_RULE(factor_sums, kBottomUp),
     QUERN_RULE(simplify_aggregates, kBottomUp),
+    QUERN_RULE(limit_outer_joins, kBottomUp),
 };
 
 constexpr Rule kOrdering[] = {kPruneColumns, kMergeProjections, kOrderJoins, kMergeProjections};

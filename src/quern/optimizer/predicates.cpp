@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "quern/optimizer/time_ranges.h"
+
 namespace quern::optimizer {
 namespace {
 
@@ -163,6 +165,7 @@ ExprPtr simplify_predicate(const ExprPtr& predicate, const ExprFactory& factory)
     ExprPtr negated = negate(operand, factory);
     return negated->role() == Role::kNot ? negated : simplify_predicate(negated, factory);
   }
+  if (ExprPtr range = as_time_range(*predicate, factory)) return range;
   if (predicate->role() == Role::kIn && predicate->args.size() == 2 && !predicate->args[0]->type.is_nested()) {
     return factory.call(Role::kEqual, predicate->args);
   }

@@ -2,8 +2,8 @@
 //
 // The rows of each group are sorted by one operand of the build, so each bound on it is a binary search. A bound on a
 // second operand, as in `x BETWEEN low AND high`, is answered by a tree of maxima that skips the rows that fail it, or
-// by another search if it rises with the first. So a probe row costs a logarithm for each of its matches. It only
-// narrows: the join still tests its conditions. Threads: immutable once the steps of its build have run.
+// by another search if it rises with the first. So a probe row costs a logarithm for each of its matches. A search is
+// exact, but what the tree passes must still be tested. Threads: immutable once the steps of its build have run.
 #pragma once
 
 #include <atomic>

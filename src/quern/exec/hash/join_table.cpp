@@ -10,6 +10,10 @@ namespace {
 
 /// Below this many rows for a key, testing them all is as quick as a search.
 constexpr size_t kMinRowsToOrder = 16;
+/// Unless an operand is computed: a search does that once for each row, and a test for each pair.
+constexpr size_t kMinRowsToOrderIfComputed = 3;
+
+bool is_computed(const JoinBound& bound) { return !bound.build->is_column() || !bound.probe->is_column(); }
 
 void fill(std::span<uint32_t> array, uint32_t value, JoinSteps& steps) {
   constexpr size_t kJobWords = size_t{1} << 17;
@@ -40,7 +44,9 @@ void JoinTable::choose_shape(const JoinTableSpec& spec, const JoinRows& rows, Jo
   const size_t num_groups = index_->number_groups(steps);
   if (is_unique && !spec.order.nearest_only) return list_unique_rows(rows.size(), num_groups, steps);
 
-  const bool has_large_groups = index_->num_rows() >= kMinRowsToOrder * index_->num_keys();
+  const size_t min_rows =
+      std::ranges::any_of(spec.order.bounds, is_computed) ? kMinRowsToOrderIfComputed : kMinRowsToOrder;
+  const bool has_large_groups = index_->num_rows() >= min_rows * index_->num_keys();
   shape_ = Shape::kGroups;
   starts_.resize(num_groups + 1);
   members_.resize(index_->num_rows());

@@ -1,5 +1,6 @@
 #include "quern/exec/operators/join_matcher.h"
 
+#include "quern/expr/comparison_roles.h"
 #include "quern/expr/row_errors.h"
 #include "quern/vector/vector_ops.h"
 
@@ -14,6 +15,18 @@ ColumnSet columns_tested(const MatchRule& rule) {
   if (rule.residual) collect_columns(*rule.residual, columns);
   if (rule.unknown) collect_columns(*rule.unknown, columns);
   return columns;
+}
+
+/// The terms of `residual` other than `bounds`, or null.
+ExprPtr terms_besides(const ExprPtr& residual, std::span<const JoinBound> bounds) {
+  std::vector<ExprPtr> terms = conjuncts(residual);
+  for (const JoinBound& bound : bounds) {
+    std::erase_if(terms, [&](const ExprPtr& term) {
+      return (term->role() == bound.comparison && term->args == std::vector{bound.build, bound.probe}) ||
+             (term->role() == mirrored(bound.comparison) && term->args == std::vector{bound.probe, bound.build});
+    });
+  }
+  return terms.empty() ? nullptr : make_and(std::move(terms));
 }
 
 JoinPairs allocate_pairs(size_t capacity, MemoryPool& pool) {
@@ -43,6 +56,9 @@ JoinMatcher::JoinMatcher(const MatchRule& rule, const JoinBuild& build, const Sc
   std::vector<ExprPtr> operands;
   for (const JoinBound& bound : order_spec().bounds) operands.push_back(bound.probe);
   bounds_.emplace(operands, probe, options, pool_);
+  const size_t num_searched = table_.order()->has_tree() ? order_spec().num_sorted : operands.size();
+  if (const ExprPtr rest = terms_besides(rule.residual, std::span(order_spec().bounds).first(num_searched)))
+    residual_if_narrowed_.emplace(rest, tested_.schema(), options, pool_);
 }
 
 void JoinMatcher::start(const Batch& probe, const uint64_t* wanted) {
@@ -135,6 +151,7 @@ void JoinMatcher::start_groups(const JoinPairs& groups) {
 
 void JoinMatcher::narrow_candidates() {
   thresholds_.clear();
+  is_narrowed_ = false;
   Batch operands;
   try {
     operands = bounds_->evaluate(*probe_);
@@ -144,6 +161,7 @@ void JoinMatcher::narrow_candidates() {
   }
   if (table_.order()->has_tree()) thresholds_.resize(probe_->size);
   table_.order()->narrow(operands, candidates_, thresholds_.data(), pool_);
+  is_narrowed_ = true;
 }
 
 JoinPairs JoinMatcher::next(const PairSieve& sieve) {
@@ -237,9 +255,10 @@ void JoinMatcher::test(JoinPairs& pairs) {
   if (rule_.goal == MatchGoal::kBuildRows && table_.has_groups()) {
     keep_pairs(pairs, [&](size_t i) { return !build_.is_flagged(pairs.build.as<uint32_t>()[i]); });
   }
-  if (residual_ && pairs.size > 0) {
+  std::optional<Predicate>& residual = is_narrowed_ ? residual_if_narrowed_ : residual_;
+  if (residual && pairs.size > 0) {
     PoolArray<uint32_t> passed(pool_, pairs.size);
-    passed.resize(residual_->select(pair_batch(pairs), passed.data()));
+    passed.resize(residual->select(pair_batch(pairs), passed.data()));
     for (const Buffer* side : {&pairs.probe, &pairs.build}) {
       uint32_t* rows = side->as<uint32_t>();
       for (size_t i = 0, size = passed.size(); i < size && size < pairs.size; ++i) rows[i] = rows[passed[i]];

@@ -72,6 +72,7 @@ class JoinMatcher {
   std::optional<Evaluator> bounds_;
   PairColumns tested_;
   std::optional<Predicate> residual_;
+  std::optional<Predicate> residual_if_narrowed_;  // Without the bounds that a search has settled.
   std::optional<Evaluator> unknown_;
 
   // What was found for the entries of the latest dictionary key.
@@ -82,6 +83,7 @@ class JoinMatcher {
   const Batch* probe_ = nullptr;
   JoinPairs first_pairs_;  // All there are, if the table has no groups.
   PoolArray<Candidates> candidates_;
+  bool is_narrowed_ = false;
   size_t cursor_ = 0;
   size_t num_unfinished_ = 0;       // The candidates, moved to the front, that the next sweep takes up again.
   size_t quota_ = 0;                // The pairs that a probe row gets in this sweep.

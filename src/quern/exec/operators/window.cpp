@@ -32,10 +32,9 @@ Stream lower_window(const Window& window, const Demand& demand, Lowering& loweri
     return add_totals(std::move(stream), window, columns, lowering);
   auto [layout, sort_layout] = lay_out_window(window, columns, stream);
   for (const WindowCall& call : window.calls) columns.push_back(call.call.column);
-  add_rank_filter(stream, window, sort_layout);
 
-  const auto sorted = std::make_shared<SortedRows>(std::move(sort_layout));
-  lowering.close(std::move(stream), window, sorted);
+  const auto sorted = std::make_shared<SortedRows>(sort_layout);
+  lowering.close(std::move(stream), window, with_rank_filter(sorted, window, sort_layout));
   return Stream::from(window, make_window_source(std::move(layout), sorted), std::move(columns));
 }
 

@@ -53,8 +53,13 @@ bool is_steady(const FrameBound& bound, WindowFrame::Unit unit) {
   const Expr* edge = bound.offset.get();
   if (edge == nullptr || edge->is_constant()) return true;
   while (edge->role() == Role::kCast) edge = edge->args[0].get();
-  return unit == WindowFrame::Unit::kRange && (edge->role() == Role::kAdd || edge->role() == Role::kSubtract) &&
-         edge->args[1]->is_constant();
+  const bool is_shift = edge->role() == Role::kAdd || edge->role() == Role::kSubtract;
+  if (unit != WindowFrame::Unit::kRange || !is_shift || !edge->args[1]->is_constant()) return false;
+  const Value& distance = edge->args[1]->value;
+  if (distance.type() != TypeId::kInterval || distance.is_null()) return true;
+  // Months differ in length, and so do the days of a zone.
+  return distance.as<Interval>().months == 0 &&
+         (distance.as<Interval>().days == 0 || edge->type != TypeId::kTimestampTz);
 }
 
 bool uses_peers(const WindowFrame& frame) {

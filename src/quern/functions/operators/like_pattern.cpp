@@ -11,23 +11,26 @@
 namespace quern {
 
 bool matches_like_once(std::string_view text, std::string_view pattern) {
-  std::optional<std::string_view> after_percent;  // Where a mismatch resumes, one character further into the text.
+  std::string_view after_percent;  // Where a mismatch resumes, further into the text.
   std::string_view retry_text;
   while (!text.empty()) {
     if (pattern.starts_with('%')) {
-      pattern.remove_prefix(1);
-      after_percent = pattern;
+      after_percent = pattern.substr(std::min(pattern.find_first_not_of('%'), pattern.size()));
+      if (after_percent.empty()) return true;
       retry_text = text;
     } else if (pattern.starts_with('_') || pattern.starts_with(text.front())) {
       text.remove_prefix(pattern.front() == '_' ? character_size(text.front()) : 1);
       pattern.remove_prefix(1);
-    } else if (after_percent) {
+      continue;
+    } else if (!after_percent.empty()) {
       retry_text.remove_prefix(character_size(retry_text.front()));
-      text = retry_text;
-      pattern = *after_percent;
     } else {
       return false;
     }
+    const size_t start = after_percent.front() == '_' ? 0 : retry_text.find(after_percent.front());
+    if (start == std::string_view::npos) return false;
+    text = retry_text = retry_text.substr(start);
+    pattern = after_percent;
   }
   return pattern.find_first_not_of('%') == std::string_view::npos;
 }

@@ -23,8 +23,12 @@ std::optional<Interval> with_sign(const Interval& interval) {
   return kSign > 0 ? interval : negate_interval(interval);
 }
 
+constexpr Role role_of_shift(int sign) { return sign > 0 ? Role::kAdd : Role::kSubtract; }
+
 template <int kSign>
 struct ShiftDate {
+  static constexpr Role kRole = role_of_shift(kSign);
+
   static Checked<Date> call(Date date, int64_t days) {
     if (!is_finite_date(date.days)) return date;
     const int64_t result = date.days + kSign * std::clamp<int64_t>(days, -(int64_t{1} << 32), int64_t{1} << 32);
@@ -41,6 +45,8 @@ Checked<Timestamp> shift_timestamp(Timestamp timestamp, const Interval& interval
 
 template <int kSign>
 struct ShiftTimestamp {
+  static constexpr Role kRole = role_of_shift(kSign);
+
   explicit ShiftTimestamp(const CallSetup& setup) : is_constant(setup.constant(1) != nullptr) {}
 
   Checked<Timestamp> call(Timestamp timestamp, const Interval& interval) {
@@ -59,6 +65,8 @@ struct ShiftTimestamp {
 
 template <int kSign>
 struct ShiftNanos {
+  static constexpr Role kRole = role_of_shift(kSign);
+
   static Checked<int64_t> call(int64_t nanos, const Interval& interval) {
     constexpr int64_t kNanosPerMicro = 1000;
     if (!is_finite_timestamp(nanos)) return nanos;
@@ -80,6 +88,8 @@ class InSessionZone {
 
 template <int kSign>
 struct ShiftInstant : InSessionZone {
+  static constexpr Role kRole = role_of_shift(kSign);
+
   explicit ShiftInstant(const CallSetup& setup) : InSessionZone(setup) {}
 
   Checked<TimestampTz> call(TimestampTz instant, const Interval& interval) const {

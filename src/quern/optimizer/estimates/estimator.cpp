@@ -29,6 +29,12 @@ ColumnEstimate filtered(const ColumnEstimate& column, ColumnId id, const Exprs& 
   return narrowed;
 }
 
+bool is_rank(const Window& window, ColumnId id) {
+  return std::ranges::any_of(window.calls, [&](const WindowCall& call) {
+    return call.call.column.id == id && call.function && call.function->role != WindowRole::kOther;
+  });
+}
+
 }  // namespace
 
 double composite_divisor(double product, double largest, double smaller_table_rows) {
@@ -220,6 +226,10 @@ ColumnEstimate Estimator::derive_column(const PlanPtr& plan, ColumnId id) {
   }
   if (plan->as<UnionAll>()) return union_column(*plan, position_of(plan->output, id));
   if (const auto* join = plan->as<Join>()) return join_column(plan, *join, id);
+  if (const auto* window = plan->as<Window>(); window != nullptr && is_rank(*window, id)) {
+    const double highest = std::max(1.0, num_rows / groups(plan->input(), window->partition_by));
+    return {.distinct = highest, .domain = highest, .range = NumericRange{1, highest}};
+  }
   for (const PlanPtr& input : plan->inputs) {
     if (has_column(input->output, id)) return column(input, id);
   }
