@@ -105,6 +105,13 @@ TEST_F(Plans, FollowTheirDialect) {
               "1 40 20.00000 [0] 1;2 5 5.00000 [0] 2;3 NULL NULL [] 3;");
 }
 
+TEST_F(Plans, RefuseAFormulaWhereOnlyAnAggregateFits) {
+  context.factory = context.factory.in_dialect(Dialect::kSpark);
+  const std::vector<Measure> measures = {{"all", "collect_set", {col("amount")}}};
+  expect_error([&] { sales().partial_aggregate({"shop"}, measures); }, "partial_aggregate takes no measure");
+  expect_error([&] { sales().streaming_aggregate({"shop"}, measures); }, "streaming_aggregate takes no measure");
+}
+
 TEST_F(Plans, GiveAHostThePartsOfAPack) {
   const ExprFactory spark = context.factory.in_dialect(Dialect::kSpark);
   const ExprPtr number = make_column(context.ids.make(TypeId::kDouble, "x"));

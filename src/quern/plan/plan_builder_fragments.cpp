@@ -1,19 +1,33 @@
 // The steps of PlanBuilder for fragments and for sorted input.
+#include <string_view>
 #include <utility>
 
+#include "quern/base/sequences.h"
 #include "quern/plan/plan_builder.h"
 #include "quern/plan/sorted_input_nodes.h"
 #include "quern/plan/staged_aggregate_nodes.h"
 
 namespace quern {
+namespace {
+
+/// What PlanBuilder::aggregate() made, unless it had to put a projection on top.
+const Aggregate& plain_aggregate(const PlanNode& plan, std::string_view step) {
+  if (const auto* aggregate = plan.as<Aggregate>()) return *aggregate;
+  fail(ErrorCode::kNotSupported,
+       "{} takes no measure that its dialect computes by a formula; aggregate the formula's parts, and project after",
+       step);
+}
+
+}  // namespace
 
 PlanBuilder PlanBuilder::streaming_aggregate(const std::vector<std::string>& keys,
                                              const std::vector<Measure>& measures) const {
-  const PlanPtr plain = aggregate(keys, measures).plan_;
+  const PlanPtr plan = aggregate(keys, measures).plan_;
+  const Aggregate& plain = plain_aggregate(*plan, "streaming_aggregate");
   StreamingAggregate node;
   node.inputs = {plan_};
-  node.grouping.keys = plain->as<Aggregate>()->keys;
-  node.grouping.aggregates = plain->as<Aggregate>()->aggregates;
+  node.grouping.keys = plain.keys;
+  node.grouping.aggregates = plain.aggregates;
   return then(make_plan(std::move(node)));
 }
 
@@ -33,8 +47,7 @@ PlanBuilder PlanBuilder::merge_join(JoinType type, const PlanBuilder& right, con
     node.left_keys[i] = factory.cast(node.left_keys[i], common);
     node.right_keys[i].expr = factory.cast(node.right_keys[i].expr, common);
   }
-  Schema both = columns();
-  both.insert(both.end(), right.columns().begin(), right.columns().end());
+  const Schema both = concatenate(columns(), right.columns());
   if (condition) node.condition = resolve_condition(*condition, both, factory);
   return then(make_plan(std::move(node)));
 }
@@ -75,7 +88,8 @@ PlanBuilder PlanBuilder::local_exchange(const std::vector<Term>& keys, size_t nu
 
 PlanBuilder PlanBuilder::partial_aggregate(const std::vector<std::string>& keys,
                                            const std::vector<Measure>& measures) const {
-  return then(make_partial_aggregate(*aggregate(keys, measures).plan_->as<Aggregate>(), context_->ids));
+  const PlanPtr plan = aggregate(keys, measures).plan_;
+  return then(make_partial_aggregate(plain_aggregate(*plan, "partial_aggregate"), context_->ids));
 }
 
 PlanBuilder PlanBuilder::final_aggregate(const PlanBuilder& partial) const {
