@@ -8,9 +8,12 @@
 namespace quern {
 
 template <typename T>
-std::vector<T> concatenate(std::vector<T> first, const std::vector<T>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+std::vector<T> concatenate(const std::vector<T>& first, const std::vector<T>& second) {
+  std::vector<T> both;
+  both.reserve(first.size() + second.size());
+  both.insert(both.end(), first.begin(), first.end());
+  both.insert(both.end(), second.begin(), second.end());
+  return both;
 }
 
 template <typename T>

@@ -25,6 +25,7 @@ class ScanFilters {
   /// Lifetime: the request must outlive it.
   explicit ScanFilters(const ScanRequest& request);
 
+  size_t field_of(size_t column) const { return request_.fields[column]; }
   /// Those that are likely to be cheap come first.
   const std::vector<ScanFilter>& all() const { return filters_; }
 

@@ -116,8 +116,29 @@ bool any_expression(const PlanNode& node, const std::function<bool(const Expr&)>
   return found;
 }
 
+bool is_volatile(const PlanNode& node) {
+  return any_expression(node, [](const Expr& expr) { return expr.is_volatile; });
+}
+
 bool has_column(const Schema& schema, ColumnId id) {
   return std::any_of(schema.begin(), schema.end(), [&](const Column& column) { return column.id == id; });
+}
+
+const Column& column_in(const Schema& schema, ColumnId id) { return schema[position_of(schema, id)]; }
+
+size_t field_of(const Scan& scan, ColumnId id) { return scan.fields[position_of(scan.columns, id)]; }
+
+Exprs exprs_of(const std::vector<Assignment>& assignments) {
+  Exprs exprs;
+  for (const Assignment& assignment : assignments) exprs.push_back(assignment.expr);
+  return exprs;
+}
+
+std::optional<ColumnId> column_below(const std::vector<Assignment>& assignments, ColumnId id) {
+  for (const auto& [column, expr] : assignments) {
+    if (column.id == id && expr->is_column()) return expr->column.id;
+  }
+  return std::nullopt;
 }
 
 PlanPtr copy_with_new_ids(const PlanPtr& plan, ColumnIds& ids) { return PlanCopier(ids, false).copy(*plan); }

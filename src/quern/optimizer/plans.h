@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "quern/base/positions.h"
@@ -29,7 +30,16 @@ PlanPtr rewrite_bottom_up(const PlanPtr& plan, const PlanRewriter& rewrite);
 
 /// Among the node's own expressions.
 bool any_expression(const PlanNode& node, const std::function<bool(const Expr&)>& test);
+bool is_volatile(const PlanNode& node);
+
 bool has_column(const Schema& schema, ColumnId id);
+/// These two require that the column is there.
+const Column& column_in(const Schema& schema, ColumnId id);
+size_t field_of(const Scan& scan, ColumnId id);
+
+Exprs exprs_of(const std::vector<Assignment>& assignments);
+/// The column of the input that `id` merely repeats, if one of the assignments does so.
+std::optional<ColumnId> column_below(const std::vector<Assignment>& assignments, ColumnId id);
 
 /// The same plan, with new ids for the columns and subplans that it defines.
 PlanPtr copy_with_new_ids(const PlanPtr& plan, ColumnIds& ids);

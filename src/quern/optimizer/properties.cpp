@@ -22,7 +22,7 @@ bool join_is_unique_on(const Join& join, const ColumnSet& columns) {
 }
 
 bool is_repeatable_node(const PlanNode& node) {
-  if (any_expression(node, [](const Expr& expr) { return expr.is_volatile; })) return false;
+  if (is_volatile(node)) return false;
   // A source that filters as it reads is made for scanning again; others may be streams, or costly to parse.
   if (const auto* scan = node.as<Scan>()) return scan->source->applies_filters();
   if (const auto* aggregate = node.as<Aggregate>()) {
@@ -96,11 +96,9 @@ ColumnSet partition_columns(const Window& window) {
 }
 
 std::optional<ScanColumn> trace_to_scan(const PlanPtr& plan, ColumnId column) {
-  const auto through = [&](const std::vector<Assignment>& assignments) -> std::optional<ScanColumn> {
-    for (const auto& [assigned, expr] : assignments) {
-      if (assigned.id == column && expr->is_column()) return trace_to_scan(plan->input(), expr->column.id);
-    }
-    return std::nullopt;
+  const auto through = [&](const std::vector<Assignment>& assignments) {
+    const std::optional<ColumnId> below = column_below(assignments, column);
+    return below ? trace_to_scan(plan->input(), *below) : std::nullopt;
   };
   if (plan->as<Scan>()) return ScanColumn{plan, column};
   if (plan->as<Filter>()) return trace_to_scan(plan->input(), column);
@@ -117,20 +115,6 @@ std::optional<ScanColumn> trace_to_scan(const PlanPtr& plan, ColumnId column) {
 
 JoinConditions split_conditions(const Join& join) {
   return split_join_conditions(join.conditions, join.left()->output, join.right()->output);
-}
-
-bool only_tests_existence(JoinType type) {
-  return type == JoinType::kSemi || type == JoinType::kAnti || type == JoinType::kMark;
-}
-
-bool keeps_unmatched(JoinType type, size_t side) {
-  if (side == 1) return type == JoinType::kRight || type == JoinType::kFull || type == JoinType::kRightAnti;
-  return pads_with_nulls(type, 1) || type == JoinType::kAnti || type == JoinType::kMark;
-}
-
-bool pads_with_nulls(JoinType type, size_t side) {
-  if (type == JoinType::kFull) return true;
-  return side == 0 ? type == JoinType::kRight : type == JoinType::kLeft || type == JoinType::kSingle;
 }
 
 std::optional<JoinType> flipped(JoinType type) {
@@ -151,10 +135,6 @@ Join flipped(Join join) {
   join.keeps_order = false;
   std::swap(join.inputs[0], join.inputs[1]);
   return join;
-}
-
-bool favours_right(JoinType type) {
-  return type == JoinType::kRight || type == JoinType::kRightSemi || type == JoinType::kRightAnti;
 }
 
 }  // namespace quern::optimizer

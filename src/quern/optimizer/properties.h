@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quern/optimizer/plans.h"
+#include "quern/plan/join_types.h"
 
 namespace quern::optimizer {
 
@@ -28,16 +29,9 @@ struct ScanColumn {
 std::optional<ScanColumn> trace_to_scan(const PlanPtr& plan, ColumnId column);
 
 JoinConditions split_conditions(const Join& join);
-/// Whether a join gives only rows of its left side, at most once each: semi, anti and mark joins.
-bool only_tests_existence(JoinType type);
-/// Whether the side's unmatched rows are in the result, or decide it. Side 0 is the left.
-bool keeps_unmatched(JoinType type, size_t side);
-/// Whether NULLs may stand in for the side's columns.
-bool pads_with_nulls(JoinType type, size_t side);
 /// The type that gives the same rows with the sides swapped.
 std::optional<JoinType> flipped(JoinType type);
 /// Requires that its type has such a twin. The columns and the rows may change their order.
 Join flipped(Join join);
-bool favours_right(JoinType type);
 
 }  // namespace quern::optimizer

@@ -5,20 +5,13 @@
 #include <string_view>
 #include <utility>
 
+#include "quern/base/sequences.h"
 #include "quern/expr/column_reads.h"
 #include "quern/plan/column_subset.h"
 #include "quern/plan/explain.h"
 
 namespace quern {
 namespace {
-
-Schema concatenate(const Schema& left, const Schema& right) {
-  Schema both;
-  both.reserve(left.size() + right.size());
-  both.insert(both.end(), left.begin(), left.end());
-  both.insert(both.end(), right.begin(), right.end());
-  return both;
-}
 
 constexpr std::array<std::string_view, 10> kTypeNames = {"inner", "left", "right",      "full",       "single",
                                                          "semi",  "anti", "right semi", "right anti", "mark"};

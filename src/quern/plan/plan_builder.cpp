@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/base/sequences.h"
 #include "quern/expr/function_pack.h"
 #include "quern/plan/order_nodes.h"
 #include "quern/plan/row_nodes.h"
@@ -77,8 +78,7 @@ PlanBuilder PlanBuilder::window(const std::vector<Term>& partition_by, const std
 }
 
 PlanBuilder PlanBuilder::join(JoinType type, const PlanBuilder& right, const Term& condition) const {
-  Schema both = columns();
-  both.insert(both.end(), right.columns().begin(), right.columns().end());
+  const Schema both = concatenate(columns(), right.columns());
   Join node;
   node.inputs = {plan_, right.plan_};
   node.type = type;

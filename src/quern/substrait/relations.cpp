@@ -1,8 +1,9 @@
 // The relations of Substrait, apart from reads.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "quern/base/positions.h"
+#include "quern/base/sequences.h"
 #include "quern/plan/order_nodes.h"
 #include "quern/plan/row_nodes.h"
 #include "quern/plan/set_nodes.h"
@@ -30,11 +31,6 @@ enum : uint32_t { kCommon = 1, kInput = 2, kAdvancedExtension = 10 };
 constexpr uint32_t kEmit = 2;  // Of kCommon.
 
 constexpr size_t kMaxRelations = 10'000;
-
-Schema joined(Schema left, const Schema& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
 
 /// The position of the key, which is added if it is new.
 size_t add_key(const ExprPtr& value, Aggregate& node, ColumnIds& ids) {
@@ -176,17 +172,13 @@ Relation Importer::aggregate(const Message& rel, Scope* outer) {
     }
     for (const int64_t key : grouping.integers(kKeyReferences))
       set.push_back(listed[checked_position(key, listed.size(), "grouping expression")]);
-    std::ranges::sort(set);
-    set.erase(std::unique(set.begin(), set.end()), set.end());
+    sort_distinct(set);
     spend(node.keys.size());
   }
   // Unless it maps the output, DataFusion expects each key once, and its own id of the set before the measures.
   const bool has_sets = node.grouping_sets.size() > 1;
   const bool has_mask = has_sets && declarations_.is_from_datafusion && !rel.child(kCommon).has(kEmit);
-  if (listed.empty() || has_mask) {
-    listed.resize(node.keys.size());
-    std::iota(listed.begin(), listed.end(), 0);
-  }
+  if (listed.empty() || has_mask) listed = first_positions(node.keys.size());
   if (!has_sets) {
     if ((node.grouping_sets.empty() ? 0 : node.grouping_sets[0].size()) != node.keys.size())
       invalid("a grouping expression is in no grouping");
@@ -234,7 +226,7 @@ Relation Importer::join(const Message& rel, bool is_cross, Scope* outer) {
   const Form form = kForms[type - 1];
   Relation left = relation(rel.child(kLeftInput), outer);
   Relation right = relation(rel.child(kRightInput), outer);
-  Relation result{nullptr, joined(left.fields, right.fields)};
+  Relation result{nullptr, concatenate(left.fields, right.fields)};
   if (form.swaps) std::swap(left, right);
 
   Join node;
@@ -251,7 +243,7 @@ Relation Importer::join(const Message& rel, bool is_cross, Scope* outer) {
     if (form.type == JoinType::kSemi || form.type == JoinType::kAnti) result.fields = left.fields;
     if (form.type == JoinType::kMark) {
       node.mark = ids_.make(TypeId::kBoolean, "mark");
-      result.fields = joined(left.fields, {node.mark});
+      result.fields = concatenate(left.fields, {node.mark});
       if (!declarations_.is_from_datafusion && !node.conditions.empty())  // Whose mark is never NULL.
         node.membership = make_and(std::exchange(node.conditions, {}));
     }

@@ -26,11 +26,6 @@ size_t packed_width(const Bounds& bounds) {
   return range == 0 ? 0 : std::bit_ceil(ceil_div<size_t>(std::bit_width(range), 8));
 }
 
-bool is_integer(Storage storage) {
-  return storage != Storage::kFloat && storage != Storage::kDouble && storage != Storage::kInterval &&
-         storage != Storage::kString && storage != Storage::kList && storage != Storage::kStruct;
-}
-
 uint8_t* extend(PoolArray<uint8_t>& out, size_t bytes) {
   out.resize(out.size() + bytes);
   return out.end() - bytes;
@@ -193,7 +188,7 @@ class ColumnChecker {
     Bytes own = take(header.bytes, rest);
     if (header.has_nulls) take(bits::num_words(count) * sizeof(uint64_t), own);
     if (header.has_bounds) {
-      require(is_integer(storage), "is of another type");
+      require(type.is_stored_as_integer(), "is of another type");
       take(count * packed_width(header.bounds), own);
     } else if (storage == Storage::kString || storage == Storage::kList) {
       check_sized(type, count, header, own);
@@ -251,7 +246,7 @@ class BatchSerializer::Column {
         storage_(vector->type().storage()),
         flat_(load(vector)->encoding() == Encoding::kNarrow ? load(vector)->base() : flatten(vector, pool)),
         sizes_(pool) {
-    const std::optional<Bounds> bounds = is_integer(storage_) ? measure_bounds(flat_) : std::nullopt;
+    const std::optional<Bounds> bounds = vector->type().is_stored_as_integer() ? measure_bounds(flat_) : std::nullopt;
     header_ = {bounds.value_or(Bounds()), 0, bounds.has_value(), has_null(*flat_), flat_->is_ascii()};
     if (storage_ == Storage::kString) measure<StringRef>([](const StringRef& text) { return text.size(); });
     if (storage_ == Storage::kList) measure<ListEntry>([](const ListEntry& list) { return list.size; });

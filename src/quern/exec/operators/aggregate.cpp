@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "quern/base/positions.h"
+#include "quern/base/sequences.h"
 #include "quern/connector/pooled_source.h"
 #include "quern/exec/operators/aggregate_choice.h"
 #include "quern/exec/operators/aggregate_extremes.h"
@@ -20,13 +21,6 @@ namespace {
 
 using Operand = GroupingCall::Operand;
 using Positions = std::vector<size_t>;
-
-/// Where `value` is, after adding it if it was not there.
-size_t find_or_add(Positions& values, size_t value) {
-  const size_t position = std::find(values.begin(), values.end(), value) - values.begin();
-  if (position == values.size()) values.push_back(value);
-  return position;
-}
 
 /// Picks columns and adds constant ones.
 std::shared_ptr<TransformFactory> arrange(std::vector<Operand> columns) {
@@ -145,8 +139,7 @@ class AggregateLowering {
     const size_t num_keys = spec_.keys.size();
     sets_ = spec_.grouping_sets.empty() ? std::vector<Positions>{first_positions(num_keys)} : spec_.grouping_sets;
     for (Positions& set : sets_) {
-      std::sort(set.begin(), set.end());
-      set.erase(std::unique(set.begin(), set.end()), set.end());
+      sort_distinct(set);
     }
     output_.branches.resize(sets_.size());
     if (std::find(is_distinct_.begin(), is_distinct_.end(), true) != is_distinct_.end()) {

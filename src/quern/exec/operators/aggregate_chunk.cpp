@@ -1,7 +1,6 @@
 #include "quern/exec/operators/aggregate_chunk.h"
 
-#include <numeric>
-
+#include "quern/base/positions.h"
 #include "quern/exec/operators/aggregate_groups.h"
 #include "quern/expr/state/columns.h"
 #include "quern/vector/vector_ops.h"
@@ -135,8 +134,7 @@ std::optional<Bounds> GroupChunk::bounds(size_t column) const {
 }
 
 std::vector<std::optional<Bounds>> exclusive_parts(const std::vector<Bounds>& ranges) {
-  std::vector<size_t> order(ranges.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<size_t> order = first_positions(ranges.size());
   std::sort(order.begin(), order.end(),
             [&](size_t left, size_t right) { return ranges[left].min < ranges[right].min; });
   std::vector<std::optional<Bounds>> parts(ranges.size());

@@ -4,6 +4,7 @@
 #include "quern/exec/operators/join_alternatives.h"
 #include "quern/exec/operators/join_in_order.h"
 #include "quern/exec/operators/join_sideways.h"
+#include "quern/expr/column_reads.h"
 #include "quern/expr/comparison_roles.h"
 #include "quern/expr/value_filters.h"
 #include "quern/plan/column_subset.h"
@@ -14,13 +15,8 @@ namespace {
 /// Whether equal values of the type cannot be told apart, as 0.0 and -0.0 can.
 bool equal_means_same(const Type& type) { return type.is_stored_as_integer() || type.storage() == Storage::kString; }
 
-bool flags_right_rows(JoinType type) {
-  return type == JoinType::kRight || type == JoinType::kFull || type == JoinType::kRightSemi ||
-         type == JoinType::kRightAnti;
-}
-
 MatchGoal goal_of(JoinType type) {
-  if (type == JoinType::kSemi || type == JoinType::kAnti || type == JoinType::kMark) return MatchGoal::kProbeRows;
+  if (only_tests_existence(type)) return MatchGoal::kProbeRows;
   return type == JoinType::kRightSemi || type == JoinType::kRightAnti ? MatchGoal::kBuildRows : MatchGoal::kAllPairs;
 }
 
@@ -50,7 +46,7 @@ class JoinLowering {
         left_ids_(ids_among(left(), node.columns_read())),
         right_ids_(ids_among(right(), node.columns_read())),
         output_(ids_among(node.output, demand.columns)) {
-    build_.flags_rows = flags_right_rows(type);
+    build_.flags_rows = judges_right_rows(type);
   }
 
   /// Rows match if all conditions hold and, given an inequality, the right row is the nearest that passes it.
@@ -158,14 +154,11 @@ class JoinLowering {
     const Role role = condition.role();
     if (condition.is_volatile || (role != Role::kEqual && role != Role::kNotEqual && !is_inequality(role)))
       return std::nullopt;
-    const auto reads_only = [&](size_t arg, const ColumnSet& side) {
-      const ColumnSet read = columns_of(*condition.args[arg]);
-      return std::includes(side.begin(), side.end(), read.begin(), read.end());
-    };
-    if (reads_only(0, right_ids_) && reads_only(1, left_ids_))
-      return JoinBound{condition.args[0], role, condition.args[1]};
-    if (reads_only(1, right_ids_) && reads_only(0, left_ids_))
-      return JoinBound{condition.args[1], mirrored(role), condition.args[0]};
+    const ExprPtr& first = condition.args[0];
+    const ExprPtr& second = condition.args[1];
+    if (reads_only(*first, right_ids_) && reads_only(*second, left_ids_)) return JoinBound{first, role, second};
+    if (reads_only(*second, right_ids_) && reads_only(*first, left_ids_))
+      return JoinBound{second, mirrored(role), first};
     return std::nullopt;
   }
 

@@ -1,5 +1,6 @@
 #include "quern/exec/operators/join_probe.h"
 
+#include "quern/base/unpack_bits.h"
 #include "quern/expr/state/columns.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/vector_ops.h"
@@ -17,11 +18,7 @@ void unite(uint64_t* words, const uint64_t* others, size_t num_bits) {
 
 MutableVectorPtr as_booleans(const uint64_t* words, size_t size, MemoryPool& pool) {
   MutableVectorPtr booleans = Vector::flat(TypeId::kBoolean, size, pool);
-  uint8_t* bytes = booleans->mutable_values<uint8_t>();
-  for (size_t row = 0; row < size; row += 8) {  // Spreads 8 bits over 8 bytes; the last may go into the padding.
-    const uint64_t spread = (words[row / 64] >> row % 64 & 0xff) * 0x0101010101010101 & 0x8040201008040201;
-    store_unaligned(bytes + row, (spread + 0x7f7f7f7f7f7f7f7f) >> 7 & 0x0101010101010101);
-  }
+  unpack_bits(reinterpret_cast<const uint8_t*>(words), size, booleans->mutable_values<uint8_t>());
   return booleans;
 }
 

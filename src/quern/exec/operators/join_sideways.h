@@ -2,15 +2,9 @@
 #pragma once
 
 #include "quern/expr/column_filter.h"
-#include "quern/plan/join_nodes.h"
+#include "quern/plan/join_types.h"
 
 namespace quern {
-
-/// Whether a left row without a match has any effect.
-constexpr bool keeps_unmatched_left(JoinType type) {
-  return type == JoinType::kLeft || type == JoinType::kFull || type == JoinType::kSingle || type == JoinType::kAnti ||
-         type == JoinType::kMark;
-}
 
 struct RoutedFilters {
   std::vector<SidewaysFilter> left;

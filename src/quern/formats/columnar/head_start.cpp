@@ -6,14 +6,6 @@
 #include "quern/formats/columnar/open_part.h"
 
 namespace quern::columnar {
-namespace {
-
-bool may_pass(const Table& table, const Part& part, const ScanRequest& request, const ScanFilters& filters,
-              MemoryPool& pool) {
-  return filters.prune([&](size_t column) { return table.summarize(part, request.fields[column], pool); }).has_value();
-}
-
-}  // namespace
 
 bool HeadStart::fetch(const Table& table, const Part& part, const std::vector<size_t>& fields, uint64_t column_bytes,
                       size_t& room, MemoryPool& pool) {
@@ -50,7 +42,7 @@ size_t HeadStart::fetch_start(const Table& table, const ScanRequest& request, si
   size_t num_parts = 0;
   size_t room = max_bytes;
   for (const Part& part : table.known_parts()) {
-    if (!may_pass(table, part, request, filters, pool)) continue;
+    if (!table.may_pass(part, filters, pool)) continue;
     if (++num_parts > kMostParts || !fetch(table, part, request.fields, UINT64_MAX, room, pool)) break;
   }
   return max_bytes - room;
@@ -64,7 +56,7 @@ void HeadStart::give_up_skipped(const Table& table, const ScanRequest& request, 
   const ScanFilters all(request);
   // A part that fails the scan's own filters was fetched for another scan.
   fetched_.remove_if([&](const Fetched& each) {
-    return !may_pass(table, *each.part, request, all, pool) && may_pass(table, *each.part, planned, own, pool) &&
+    return !table.may_pass(*each.part, all, pool) && table.may_pass(*each.part, own, pool) &&
            !each.file.ready().is_ready();
   });
 }

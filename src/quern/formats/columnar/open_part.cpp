@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "quern/base/sequences.h"
 #include "quern/formats/widening.h"
 
 namespace quern::columnar {
@@ -139,8 +140,7 @@ std::optional<std::vector<RowRange>> OpenPart::prune_pages(const ScanFilters& fi
       for (const PageSummary& page : pages[column] = summarize_pages(column)) bounds.push_back(page.first_row);
     }
   }
-  std::sort(bounds.begin(), bounds.end());
-  bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
+  sort_distinct(bounds);
   if (bounds.size() <= 2) return std::nullopt;
 
   std::vector<RowRange> ranges;

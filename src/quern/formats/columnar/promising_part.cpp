@@ -20,7 +20,7 @@ std::optional<Table> most_promising_part(const Table& table, const ScanRequest& 
   const size_t field = request.fields[position_of(request.columns, end.column)];
   std::vector<Candidate> candidates;
   for (const Part& part : table.known_parts()) {
-    if (!filters.prune([&](size_t column) { return table.summarize(part, request.fields[column], pool); })) continue;
+    if (!table.may_pass(part, filters, pool)) continue;
     ColumnSummary summary = table.summarize(part, field, pool);
     if (!summary.min || !summary.max) continue;
     if (end.is_greatest) std::swap(summary.min, summary.max);

@@ -91,11 +91,6 @@ class Scan final : public TableScan {
   class Planner;
   class Reader;
 
-  bool may_pass(const Part& part, MemoryPool& pool) const {
-    return filters_.prune([&](size_t column) { return table_.summarize(part, request_.fields[column], pool); })
-        .has_value();
-  }
-
   /// These parts and all later ones have `rows_left` rows.
   PlannerStep plan_parts(std::span<const Part> parts, uint64_t rows_left, MemoryPool& pool) const;
   PlannerStep plan_unknown(size_t file, MemoryPool& pool);
@@ -144,7 +139,7 @@ PlannerStep Scan::start(MemoryPool& pool) {
     for (const Part& part : some) rows_left -= part.num_rows;
   }
   for (size_t file = table_.num_known_files(); file < table_.num_files(); ++file) {
-    if (!filters_.prune([&](size_t column) { return table_.summarize_path(file, request_.fields[column]); })) continue;
+    if (!table_.path_may_pass(file, filters_)) continue;
     step.planners.push_back(
         std::make_unique<Planner>([this, file](MemoryPool& own) { return plan_unknown(file, own); }, 1));
   }
@@ -171,7 +166,7 @@ PlannerStep Scan::plan_unknown(size_t file, MemoryPool& pool) {
 PlannerStep Scan::plan_parts(std::span<const Part> parts, uint64_t rows_left, MemoryPool& pool) const {
   std::vector<const Part*> kept;
   for (const Part& part : parts) {
-    if (may_pass(part, pool)) {
+    if (table_.may_pass(part, filters_, pool)) {
       kept.push_back(&part);
     } else {
       rows_left -= part.num_rows;
@@ -248,7 +243,7 @@ Future Scan::read_ahead(Morsel& morsel, MemoryPool& pool) {
   for (Piece& piece : static_cast<PieceMorsel&>(morsel).pieces) {
     const Part& part = piece.planned->part;
     const std::vector<ByteRange> requests = coalesce(ranges_of(piece));
-    if (requests.empty() || !may_pass(part, pool)) continue;
+    if (requests.empty() || !table_.may_pass(part, filters_, pool)) continue;
     std::shared_ptr<const File> file = table_.open(*part.file);
     if (table_.is_remote()) {
       const auto fetched = std::make_shared<FetchedFile>(std::move(file), requests, pool);

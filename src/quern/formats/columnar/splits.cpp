@@ -29,13 +29,13 @@ std::vector<SourceSplit> Table::splits(const ScanRequest& request, MemoryPool& p
   const ScanFilters filters(request);
   std::vector<SourceSplit> splits;
   for (const Part& part : known_parts_) {
-    if (!filters.prune([&](size_t column) { return summarize(part, request.fields[column], pool); })) continue;
+    if (!may_pass(part, filters, pool)) continue;
     uint64_t bytes = request.fields.empty() ? 0 : part.num_rows;  // Rows take time however well they are packed.
     for (const size_t field : request.fields) bytes += size_of(*this, part, field).stored.size;
     splits.push_back({split_position(part.file->number, part.index), bytes});
   }
   for (size_t file = num_known_files_; file < paths_.size(); ++file) {
-    if (!filters.prune([&](size_t column) { return summarize_path(file, request.fields[column]); })) continue;
+    if (!path_may_pass(file, filters)) continue;
     const uint64_t bytes = file_system_->info(paths_[file]).size * request.fields.size() / fields_.size();
     splits.push_back({split_position(file, 0), bytes});
   }

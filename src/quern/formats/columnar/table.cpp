@@ -187,6 +187,14 @@ ColumnSummary Table::summarize(const Part& part, size_t field, MemoryPool& pool)
   return summary;
 }
 
+bool Table::may_pass(const Part& part, const ScanFilters& filters, MemoryPool& pool) const {
+  return filters.prune([&](size_t column) { return summarize(part, filters.field_of(column), pool); }).has_value();
+}
+
+bool Table::path_may_pass(size_t file, const ScanFilters& filters) const {
+  return filters.prune([&](size_t column) { return summarize_path(file, filters.field_of(column)); }).has_value();
+}
+
 void Table::widen_bounds(ColumnSummary& summary, size_t field, MemoryPool& pool) const {
   widen_bound(summary.min, fields_[field].type, pool);
   widen_bound(summary.max, fields_[field].type, pool);

@@ -10,6 +10,7 @@
 #include "quern/connector/parted_source.h"
 #include "quern/formats/columnar/survey.h"
 #include "quern/formats/file_set.h"
+#include "quern/formats/scan_filters.h"
 
 namespace quern::columnar {
 
@@ -66,6 +67,9 @@ class Table {
   /// What its path alone tells of a file.
   ColumnSummary summarize_path(size_t file, size_t field) const;
   ColumnSummary summarize(const Part& part, size_t field, MemoryPool& pool) const;
+  /// Whether the summaries leave it open that a row passes.
+  bool may_pass(const Part& part, const ScanFilters& filters, MemoryPool& pool) const;
+  bool path_may_pass(size_t file, const ScanFilters& filters) const;
   /// From a file's type to the field's.
   void widen_bounds(ColumnSummary& summary, size_t field, MemoryPool& pool) const;
 

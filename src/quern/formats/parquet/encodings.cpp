@@ -4,6 +4,7 @@
 #include <array>
 
 #include "quern/base/bits.h"
+#include "quern/base/unpack_bits.h"
 #include "quern/formats/parquet/hybrid.h"
 
 namespace quern::parquet {
@@ -119,14 +120,6 @@ Buffer join_byte_streams(Bytes streams, size_t width, size_t count, MemoryPool& 
 }
 
 }  // namespace
-
-void unpack_bits(const uint8_t* packed, size_t count, uint8_t* bytes) {
-  for (size_t i = 0; i < count; i += 8) {
-    // Each byte of the product keeps one bit of the input, and the sum carries that to the byte's top.
-    const uint64_t spread = packed[i / 8] * uint64_t{0x0101010101010101} & 0x8040201008040201;
-    store_unaligned(bytes + i, (spread + 0x7f7f7f7f7f7f7f7f) >> 7 & 0x0101010101010101);
-  }
-}
 
 Buffer to_plain(const Buffer& values, PageEncoding encoding, const Leaf& leaf, size_t count, MemoryPool& pool) {
   if (count == 0) return values.slice(0, 0);

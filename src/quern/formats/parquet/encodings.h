@@ -5,9 +5,6 @@
 
 namespace quern::parquet {
 
-/// A byte of 0 or 1 for each bit. It may write 7 more.
-void unpack_bits(const uint8_t* packed, size_t count, uint8_t* bytes);
-
 /// `count` is the number of values that are not NULL. Booleans come out as a byte each.
 /// Requires an encoding without a dictionary. Damage throws kDamagedFile.
 Buffer to_plain(const Buffer& values, PageEncoding encoding, const Leaf& leaf, size_t count, MemoryPool& pool);

@@ -47,6 +47,12 @@ double width_of(const Type& type) {
   return static_cast<double>(storage_width(type.storage()));
 }
 
+double width_of(const Schema& columns) {
+  double width = 0;
+  for (const Column& column : columns) width += width_of(column.type);
+  return width;
+}
+
 void Estimator::define(SubplanId id, PlanPtr definition) { subplans_[id] = std::move(definition); }
 
 double Estimator::rows(const PlanPtr& plan) {

@@ -72,5 +72,6 @@ double composite_divisor(double product, double largest, double smaller_table_ro
 
 /// About the bytes that a value takes in a hash table.
 double width_of(const Type& type);
+double width_of(const Schema& columns);
 
 }  // namespace quern::optimizer

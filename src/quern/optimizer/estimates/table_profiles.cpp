@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "quern/expr/evaluator.h"
+#include "quern/optimizer/plans.h"
 #include "quern/vector/compare.h"
 
 namespace quern::optimizer {
@@ -19,7 +20,7 @@ constexpr double kMinRowsToDoubt = 100000;
 
 std::vector<size_t> fields_read_by(const Scan& scan, const Expr& predicate) {
   std::vector<size_t> fields;
-  for (const ColumnId id : columns_of(predicate)) fields.push_back(scan.fields[position_of(scan.columns, id)]);
+  for (const ColumnId id : columns_of(predicate)) fields.push_back(field_of(scan, id));
   return fields;
 }
 
@@ -30,7 +31,7 @@ double TableProfiles::rows(const TableSource& source) {
 }
 
 ColumnEstimate TableProfiles::column(const Scan& scan, ColumnId id) {
-  const auto [entry, is_new] = columns_.try_emplace({scan.source, scan.fields[position_of(scan.columns, id)]});
+  const auto [entry, is_new] = columns_.try_emplace({scan.source, field_of(scan, id)});
   if (is_new) entry->second = profile(entry->first);
   return entry->second;
 }
@@ -96,14 +97,13 @@ bool TableProfiles::tests_lopsided_column(const Scan& scan, const Expr& filter) 
   if (!tested || !tested->type.is_numeric() || rows(*scan.source) < kMinRowsToDoubt) return false;
   const ColumnSet read = columns_of(*tested);
   if (read.size() != 1) return false;
-  const std::optional<Batch>& batch =
-      small_sample(scan.source, {scan.fields[position_of(scan.columns, *read.begin())]});
+  const std::optional<Batch>& batch = small_sample(scan.source, {field_of(scan, *read.begin())});
   return batch && is_lopsided(*batch->columns.front());
 }
 
 std::vector<uint64_t> TableProfiles::test(const Scan& scan, const ExprPtr& predicate, const Batch& batch) const {
   Schema columns;
-  for (const ColumnId id : columns_of(*predicate)) columns.push_back(scan.columns[position_of(scan.columns, id)]);
+  for (const ColumnId id : columns_of(*predicate)) columns.push_back(column_in(scan.columns, id));
   std::vector<uint64_t> passed(bits::num_words(batch.size) + 8);
   Predicate(predicate, columns, factory_.options(), factory_.pool()).test(batch, passed.data());
   return passed;
@@ -121,7 +121,7 @@ double TableProfiles::popularity(const Scan& scan, ColumnId key, const ColumnEst
   if (!may_read) return 1 / std::sqrt(std::max(selectivity(scan), 1 / num_rows));
   const ExprPtr predicate = make_and(scan.filters);
   std::vector<size_t> fields = fields_read_by(scan, *predicate);
-  fields.push_back(scan.fields[position_of(scan.columns, key)]);
+  fields.push_back(field_of(scan, key));
   const std::optional<Batch> table = sample(scan.source, fields, static_cast<size_t>(num_rows));
   if (!table) return 1;
   std::vector<uint64_t> hashes(table->size);

@@ -53,16 +53,6 @@ std::vector<Assignment> common_keys(const Aggregate& aggregate) {
   return keys;
 }
 
-Exprs exprs_of(const std::vector<Assignment>& assignments) {
-  Exprs exprs;
-  for (const Assignment& assignment : assignments) exprs.push_back(assignment.expr);
-  return exprs;
-}
-
-bool is_volatile(const PlanNode& node) {
-  return any_expression(node, [](const Expr& expr) { return expr.is_volatile; });
-}
-
 /// Tasks finish in any order, so states must not depend on one.
 bool can_take_two_steps(const Aggregate& aggregate) {
   return std::ranges::all_of(aggregate.aggregates, [](const AggregateCall& call) {

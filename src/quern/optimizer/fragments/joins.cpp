@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/base/sequences.h"
 #include "quern/optimizer/fragments/cutter.h"
 #include "quern/optimizer/properties.h"
 
@@ -12,12 +13,6 @@ namespace {
 constexpr double kCopyCost = 0.5;
 /// A key filter is used if it is expected to keep at most this share of the values.
 constexpr double kSelective = 0.5;
-
-Exprs pick(const Exprs& exprs, const std::vector<size_t>& positions) {
-  Exprs picked;
-  for (const size_t position : positions) picked.push_back(exprs[position]);
-  return picked;
-}
 
 }  // namespace
 
@@ -36,9 +31,7 @@ struct Cutter::JoinFacts {
     }
   }
 
-  /// Whether it takes all left rows to tell what becomes of a right one.
-  bool judges_right_rows() const { return favours_right(type) || type == JoinType::kFull; }
-  bool can_broadcast() const { return travels && !judges_right_rows(); }
+  bool can_broadcast() const { return travels && !judges_right_rows(type); }
 
   const PlanPtr& plan;
   double left_rows;

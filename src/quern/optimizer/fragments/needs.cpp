@@ -27,13 +27,6 @@ bool is_read_in_order(const PlanNode& node, SubplanId id, bool is_in_order) {
   return false;
 }
 
-std::optional<ColumnId> column_below(const std::vector<Assignment>& assignments, ColumnId id) {
-  for (const auto& [column, expr] : assignments) {
-    if (column.id == id && expr->is_column()) return expr->column.id;
-  }
-  return std::nullopt;
-}
-
 std::optional<ColumnId> column_below(const Join& join, size_t side, ColumnId id) {
   if (has_column(join.inputs[side]->output, id))
     return pads_with_nulls(join.type, side) ? std::nullopt : std::optional(id);

@@ -24,7 +24,7 @@ bool starts_with_broken_text(const SplitRange& range) {
          (type.storage() == Storage::kString && type != TypeId::kBlob && !is_utf8(range.min.bytes()));
 }
 
-const Column& column_of(const ScanColumn& key) { return key.scan->output[position_of(key.scan->output, key.column)]; }
+const Column& column_of(const ScanColumn& key) { return column_in(key.scan->output, key.column); }
 
 }  // namespace
 
@@ -49,7 +49,7 @@ const std::vector<SplitRange>& KeyRanges::ranges_of(const ScanColumn& key) const
   if (is_new && !type.is_nested() && equal_means_identical(type)) {
     const Scan& scan = *key.scan->as<Scan>();
     entry->second = dynamic_cast<const DivisibleSource&>(*scan.source)
-                        .ranges(splits_of_(scan), scan.fields[position_of(scan.columns, key.column)], factory_.pool());
+                        .ranges(splits_of_(scan), field_of(scan, key.column), factory_.pool());
     if (std::ranges::any_of(entry->second, starts_with_broken_text)) entry->second.clear();
   }
   return entry->second;

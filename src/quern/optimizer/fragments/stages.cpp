@@ -6,6 +6,7 @@
 
 #include "quern/connector/table_scan.h"
 #include "quern/optimizer/estimates/estimator.h"
+#include "quern/plan/column_exprs.h"
 #include "quern/plan/staged_aggregate_nodes.h"
 
 namespace quern::optimizer {
@@ -33,7 +34,7 @@ PlanPtr make_shares(PlanPtr scan, std::vector<ScanShares::Share> shares) {
 }  // namespace
 
 bool gives_same_rows(const PlanNode& node) {
-  if (any_expression(node, [](const Expr& expr) { return expr.is_volatile; })) return false;
+  if (is_volatile(node)) return false;
   const auto* merging = node.as<FinalAggregate>();
   if (const Aggregate* aggregate = merging != nullptr ? &merging->grouping : node.as<Aggregate>()) {
     // The last digits of a sum of floats, and much of a sketch, depend on the order.
@@ -45,11 +46,7 @@ bool gives_same_rows(const PlanNode& node) {
   return !node.as<Limit>() && !node.as<TopN>() && !node.as<Window>() && !node.as<AsOfJoin>();
 }
 
-FragmentSize estimated_size(const Schema& columns, double rows) {
-  double width = 0;
-  for (const Column& column : columns) width += width_of(column.type);
-  return {rows, rows * width};
-}
+FragmentSize estimated_size(const Schema& columns, double rows) { return {rows, rows * width_of(columns)}; }
 
 struct Stages::Load {
   double own_bytes = 0;     // That the tasks divide.
@@ -114,8 +111,7 @@ void Stages::divide_by(Piece& piece, Clustering clustering) {
 }
 
 Sent Stages::send_in_ranges(Piece piece, const Need& need, double rows) {
-  Exprs columns;
-  for (const Column& column : piece.plan->output) columns.push_back(make_column(column));
+  const Exprs columns = column_exprs(piece.plan->output);
   std::optional<Clustering> clustering = need.is_in_order ? std::nullopt : find_clustering(piece, columns);
   if (!clustering) return send(std::move(piece), need, rows);
   clustering->borders = ranges_.borders_of(*clustering, num_partitions_);
@@ -143,7 +139,7 @@ void Stages::apply_filters(Piece& piece, const std::vector<KeyFilter>& filters) 
     add_load(*piece.plan, load);
     if (filter.bytes * static_cast<double>(options_.num_workers) > load.own_bytes) continue;
     piece.filters_applied.insert(filter.keys);
-    const Column& column = piece.plan->output[position_of(piece.plan->output, filter.column)];
+    const Column& column = column_in(piece.plan->output, filter.column);
     const ExprPtr equality = factory_.call(Role::kEqual, {make_column(column), make_column(filter.keys->output[0])});
     piece.plan = make_join(JoinType::kSemi, piece.plan, filter.keys, {equality});
   }

@@ -147,8 +147,7 @@ class Distributor {
     const PlanNode& input = *join_.inputs[side];
     for (const ColumnId id : columns_of(*conjunct)) {
       if (!sides_[side].contains(id) || !rejects_nulls(*conjunct, {id}) || !may_be_padding(input, id)) continue;
-      add_if_new(result_.below[side],
-                 factory_.call(Role::kIsNotNull, {make_column(input.output[position_of(input.output, id)])}));
+      add_if_new(result_.below[side], factory_.call(Role::kIsNotNull, {make_column(column_in(input.output, id))}));
     }
   }
 

@@ -12,10 +12,8 @@ namespace {
 /// Whether a sideways filter on the column gets down to a scan.
 bool reaches_scan(const PlanNode& node, ColumnId id) {
   const auto reaches_through = [&](const std::vector<Assignment>& assignments) {
-    return std::any_of(assignments.begin(), assignments.end(), [&](const Assignment& assignment) {
-      return assignment.column.id == id && assignment.expr->is_column() &&
-             reaches_scan(*node.input(), assignment.expr->column.id);
-    });
+    const std::optional<ColumnId> below = column_below(assignments, id);
+    return below && reaches_scan(*node.input(), *below);
   };
   if (node.as<Scan>() || node.as<SharedRead>()) return true;
   if (const auto* project = node.as<Project>()) return reaches_through(project->assignments);
@@ -381,7 +379,7 @@ double JoinGraph::rows(RelationSet set) const {
 }
 
 bool is_reorderable(const PlanNode& node) {
-  if (any_expression(node, [](const Expr& expr) { return expr.is_volatile; })) return false;
+  if (is_volatile(node)) return false;
   if (node.as<Filter>()) return is_reorderable(*node.input());
   const auto* join = node.as<Join>();
   if (join == nullptr || join->type == JoinType::kInner) return join != nullptr;

@@ -17,12 +17,6 @@ constexpr double kMinTableRows = 500'000;
 constexpr double kMaxKeptShare = 1e-3;  // Of the values of some key.
 constexpr double kMinWidthRatio = 4;    // Of the columns that can wait, to the keys that are read twice.
 
-double width_of_all(const Schema& columns) {
-  double width = 0;
-  for (const Column& column : columns) width += width_of(column.type);
-  return width;
-}
-
 /// The scan below a chain of projections, or null.
 const Scan* scan_below(const PlanNode& plan) {
   return plan.as<Project>() ? scan_below(*plan.input()) : plan.as<Scan>();
@@ -53,7 +47,7 @@ PlanPtr load_late(const PlanPtr& plan, const RuleContext& context) {
   const PlanPtr first_keys = prune_columns(copy_with_new_ids(make_project(plan, pass_on(keys)), context.ids), context);
   const Scan* narrow = nullptr;
   for_each_node(*first_keys, [&](const PlanNode& node) { narrow = node.as<Scan>(); });
-  if (width_of_all(scan->columns) - width_of_all(narrow->columns) < kMinWidthRatio * width_of_all(keys)) return nullptr;
+  if (width_of(scan->columns) - width_of(narrow->columns) < kMinWidthRatio * width_of(keys)) return nullptr;
 
   Exprs same_keys;
   for (size_t i = 0; i < keys.size(); ++i) {

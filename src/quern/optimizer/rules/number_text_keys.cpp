@@ -6,6 +6,7 @@
 // the input, since padding would have no number.
 #include <algorithm>
 
+#include "quern/base/sequences.h"
 #include "quern/optimizer/estimates/estimator.h"
 #include "quern/optimizer/properties.h"
 #include "quern/optimizer/row_order.h"
@@ -77,8 +78,7 @@ bool pays(const PlanPtr& plan, const Bundle& bundle, Estimator& estimator) {
   const double site_rows = estimator.rows(bundle.site);
   const double num_rows = estimator.rows(plan->input());
   double num_groups = estimator.rows(plan);
-  Exprs keys;
-  for (const Assignment& key : aggregate.keys) keys.push_back(key.expr);
+  Exprs keys = exprs_of(aggregate.keys);
   for (const AggregateCall& call : aggregate.aggregates) {
     if (call.distinct) append(keys, call.args);
   }
@@ -134,8 +134,7 @@ void replace_keys(Aggregate& aggregate, const Bundle& bundle, Assignment number)
   aggregate.keys.push_back(std::move(number));
   for (std::vector<size_t>& set : aggregate.grouping_sets) {
     for (size_t& key : set) key = positions[key];
-    std::ranges::sort(set);
-    set.erase(std::unique(set.begin(), set.end()), set.end());
+    sort_distinct(set);
   }
 }
 

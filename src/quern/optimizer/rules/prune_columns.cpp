@@ -4,19 +4,12 @@
 #include <algorithm>
 #include <map>
 
+#include "quern/base/sequences.h"
 #include "quern/optimizer/properties.h"
 #include "quern/optimizer/rules/rules.h"
 
 namespace quern::optimizer {
 namespace {
-
-template <typename T>
-std::vector<T> pick(const std::vector<T>& all, const std::vector<size_t>& positions) {
-  std::vector<T> picked;
-  picked.reserve(positions.size());
-  for (const size_t position : positions) picked.push_back(all[position]);
-  return picked;
-}
 
 struct PositionsRead {
   std::vector<size_t> old_positions;  // Of each new column.

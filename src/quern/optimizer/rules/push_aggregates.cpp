@@ -78,7 +78,7 @@ class AggregatePusher {
         conditions_(conditions),
         context_(context),
         estimator_(context.estimator) {
-    for (const Assignment& key : aggregate_.keys) keys_.push_back(key.expr);
+    keys_ = exprs_of(aggregate_.keys);
     read_later_ = keys_;
     for (const AggregateCall& call : aggregate_.aggregates) {
       AggregateCall partial = early_part(call, conditions);
@@ -126,7 +126,7 @@ class AggregatePusher {
     for (PlanPtr node = plan_->input(); node->as<Join>() || node->as<Filter>();) {
       const auto* join = node->as<Join>();
       const std::optional<size_t> side = input_with_arguments(*node);
-      if (!side || any_expression(*node, [](const Expr& expr) { return expr.is_volatile; })) break;
+      if (!side || is_volatile(*node)) break;
       if (join != nullptr && join->type == JoinType::kSingle && *side == 1) break;
       read.merge(node->columns_read());
       site.is_padded = site.is_padded || (join != nullptr && pads_with_nulls(join->type, *side));
@@ -145,8 +145,7 @@ class AggregatePusher {
   }
 
   double cost_ratio(const Site& site, const PlanPtr& input) const {
-    Exprs keys;
-    for (const Assignment& key : site.keys) keys.push_back(key.expr);
+    const Exprs keys = exprs_of(site.keys);
     const auto is_exact = [](const ExprPtr& key) { return equal_means_identical(key->type); };
     if (keys.empty() || !std::all_of(keys.begin(), keys.end(), is_exact)) return 1;
 
@@ -236,7 +235,7 @@ PlanPtr split_averages(const PlanPtr& plan, const RuleContext& context) {
 PlanPtr push_aggregates(const PlanPtr& plan, const RuleContext& context) {
   const auto* aggregate = plan->as<Aggregate>();
   if (aggregate == nullptr || (!plan->input()->as<Join>() && !plan->input()->as<Filter>())) return nullptr;
-  if (any_expression(*plan, [](const Expr& expr) { return expr.is_volatile; })) return nullptr;
+  if (is_volatile(*plan)) return nullptr;
   if (const PlanPtr split = split_averages(plan, context)) {
     const PlanPtr sums = push_aggregates(split->input(), context);
     return sums ? split->with_input(sums) : nullptr;

@@ -87,8 +87,7 @@ class ScanSharer {
           trace_to_scan(graph.relations[member.relation].plan, member.expr->column.id);
       if (!origin || !taken.insert(origin->scan.get()).second) continue;
       const Scan& scan = *origin->scan->as<Scan>();
-      std::vector<ScanColumn>& group =
-          groups[{scan.source.get(), scan.fields[position_of(scan.columns, origin->column)]}];
+      std::vector<ScanColumn>& group = groups[{scan.source.get(), field_of(scan, origin->column)}];
       group.push_back(*origin);
       if (group.size() > largest.size()) largest = group;
     }

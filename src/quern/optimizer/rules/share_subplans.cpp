@@ -80,7 +80,7 @@ class Sharer {
 
   std::optional<Shape> describe(const PlanPtr& plan) {
     Shape below;
-    bool is_fusable = !any_expression(*plan, [](const Expr& expr) { return expr.is_volatile; });
+    bool is_fusable = !is_volatile(*plan);
     for (const PlanPtr& input : plan->inputs) {
       const std::optional<Shape> shape = describe(input);
       is_fusable = is_fusable && shape;

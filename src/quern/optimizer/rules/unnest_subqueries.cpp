@@ -26,7 +26,8 @@ class Unnester {
     if (!correlation_.in(core_)) return make_plan(join_);
     while (correlation_.in(core_) && peel()) {
     }
-    if (const auto* values = core_->as<Values>(); values != nullptr && values->rows.size() == 1 && !is_volatile()) {
+    if (const auto* values = core_->as<Values>();
+        values != nullptr && values->rows.size() == 1 && !is_volatile(*core_)) {
       std::vector<Assignment> cells;
       for (size_t i = 0; i < values->columns.size(); ++i) cells.push_back({values->columns[i], values->rows[0][i]});
       return with_one_candidate(join_.left(), cells);
@@ -43,13 +44,9 @@ class Unnester {
   }
 
  private:
-  bool is_volatile() const {
-    return any_expression(*core_, [](const Expr& expr) { return expr.is_volatile; });
-  }
-
   /// Moves the top of the core into the join, if it can.
   bool peel() {
-    if (is_volatile()) return false;
+    if (is_volatile(*core_)) return false;
     if (PlanPtr lifted = correlation_.lift_conditions(*core_)) {
       core_ = std::move(lifted);
       return true;

@@ -29,9 +29,7 @@ double cost_to_run(const PlanPtr& plan, Estimator& estimator) {
 }
 
 double cost_to_share(double rows, const Schema& columns, size_t num_reads) {
-  double width = 0;
-  for (const Column& column : columns) width += width_of(column.type);
-  return rows * (kStorePerByte * width + kReadRow * static_cast<double>(num_reads));
+  return rows * (kStorePerByte * width_of(columns) + kReadRow * static_cast<double>(num_reads));
 }
 
 }  // namespace quern::optimizer

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "quern/base/sequences.h"
 #include "quern/optimizer/predicates.h"
 #include "quern/optimizer/properties.h"
 
@@ -84,12 +85,9 @@ class Fuser {
       if (scan.source != fused.source) return std::nullopt;
       FusedMember& member = members.emplace_back();
       for (size_t i = 0; i < scan.fields.size(); ++i) {
-        const size_t position =
-            std::find(fused.fields.begin(), fused.fields.end(), scan.fields[i]) - fused.fields.begin();
-        if (position == fused.fields.size()) {
-          fused.fields.push_back(scan.fields[i]);
+        const size_t position = find_or_add(fused.fields, scan.fields[i]);
+        if (position == fused.columns.size())
           fused.columns.push_back(context_.ids.make(scan.columns[i].type, scan.columns[i].name));
-        }
         member.columns[scan.columns[i].id] = make_column(fused.columns[position]);
       }
       member.filters = substitute(scan.filters, member.columns);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "quern/base/error.h"
+#include "quern/base/sequences.h"
 #include "quern/optimizer/properties.h"
 #include "quern/optimizer/unnest/correlation.h"
 
@@ -16,12 +17,6 @@ struct Part {
   Schema parameters;           // The plan's column for each parameter.
   std::vector<SortKey> order;  // Over columns of the plan: the order of the rows for one member of the domain.
 };
-
-template <typename T>
-std::vector<T> concatenate(std::vector<T> first, const std::vector<T>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 bool is_equality(const Expr& term) { return term.role() == Role::kEqual || term.role() == Role::kNotDistinct; }
 
@@ -237,7 +232,7 @@ class Decorrelator {
     bind(project, part);
     Schema carried = part.parameters;
     for (const SortKey& key : part.order) carried.push_back(key.expr->column);
-    project.assignments = concatenate(std::move(project.assignments), pass_on(carried));
+    project.assignments = concatenate(project.assignments, pass_on(carried));
     part.plan = make_plan(std::move(project));
     return part;
   }
@@ -354,7 +349,7 @@ class Decorrelator {
   Part push_by_position(Node node) {
     for (PlanPtr& input : node.inputs) input = push_in_layout(input);
     const Schema parameters = with_new_ids(parameters_, context_.ids);
-    node.columns = concatenate(std::move(node.columns), parameters);
+    node.columns = concatenate(node.columns, parameters);
     return {make_plan(std::move(node)), parameters};
   }
 
@@ -368,7 +363,7 @@ class Decorrelator {
   Part push_read(SharedRead read) {
     const Schema parameters = with_new_ids(parameters_, context_.ids);
     for (size_t i = 0; i < parameters.size(); ++i) read.positions.push_back(subplan_widths_.at(read.id) + i);
-    read.columns = concatenate(std::move(read.columns), parameters);
+    read.columns = concatenate(read.columns, parameters);
     return {make_plan(std::move(read)), parameters};
   }
 
@@ -378,7 +373,7 @@ class Decorrelator {
       const Part part = domain();
       std::vector<Assignment> cells;
       for (const ExprPtr& cell : substitute(row, values_in(part))) cells.push_back(assign(cell, "value", context_.ids));
-      rows.push_back(make_project(part.plan, concatenate(std::move(cells), pass_on(part.parameters))));
+      rows.push_back(make_project(part.plan, concatenate(cells, pass_on(part.parameters))));
     }
     const Schema parameters = with_new_ids(parameters_, context_.ids);
     return {make_union_all(std::move(rows), concatenate(values.columns, parameters)), parameters};

@@ -1,6 +1,7 @@
 // Arrow arrays of values of a fixed width, as vectors.
 #include <algorithm>
 
+#include "quern/base/unpack_bits.h"
 #include "quern/vector/arrow/slice.h"
 #include "quern/vector/calendar.h"
 
@@ -43,12 +44,7 @@ MutableVectorPtr map_all(const Slice& slice, Map map) {
 VectorPtr convert_booleans(const Slice& slice) {
   const Buffer packed = slice.bitmap(slice.data.buffers[0]);
   Buffer bytes = Buffer::allocate(slice.count, slice.pool);
-  const uint8_t* from = packed.data();
-  auto* __restrict to = bytes.as<uint64_t>();
-  for (size_t i = 0, size = ceil_div<size_t>(slice.count, 8); i < size; ++i) {
-    const uint64_t spread = from[i] * 0x0101010101010101U & 0x8040201008040201U;
-    to[i] = (spread + 0x7F7F7F7F7F7F7F7FU) >> 7 & 0x0101010101010101U;
-  }
+  unpack_bits(packed.data(), slice.count, bytes.data());
   return wrap(slice, std::move(bytes));
 }
 

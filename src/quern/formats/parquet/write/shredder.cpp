@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/base/unpack_bits.h"
 #include "quern/formats/column_reader.h"
 #include "quern/formats/parquet/encodings.h"
 #include "quern/vector/vector_ops.h"
