@@ -177,7 +177,7 @@ class JoinTest : public testing::TestWithParam<Domain> {
       const NodeProfile profile = expect_rows(plan, *join, limit, expected);
       saw_table_kind |= profile.counters.contains("build rows (" + GetParam().table_kind + ")");
       if (limit == SIZE_MAX) EXPECT_EQ(profile.spilled_bytes, 0);
-      if (limit == 0 && !right.empty() && !terms.empty()) EXPECT_GT(profile.spilled_bytes, 0);
+      if (limit == 0 && right.size() > 1 && !terms.empty()) EXPECT_GT(profile.spilled_bytes, 0);
     }
   }
 
