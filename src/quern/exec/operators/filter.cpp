@@ -29,7 +29,7 @@ class SidewaysTest {
     filter_->test(*flatten(batch.columns[position_], pool), passed.as<uint64_t>(), pool);
     const size_t count = bits::count(passed.as<uint64_t>(), batch.size);
     if (count == batch.size && !may_rest_) return batch;
-    if (may_rest_ && count > batch.size - batch.size / 4) {
+    if (may_rest_ && 4 * count > 3 * batch.size) {
       batches_to_rest_ = kRest;
       return batch;
     }

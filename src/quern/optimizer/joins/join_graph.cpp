@@ -153,7 +153,9 @@ class GraphBuilder {
   size_t class_of(const ExprPtr& operand, size_t relation) {
     for (size_t index = 0; index < graph_.classes.size(); ++index) {
       const KeyClass& key_class = graph_.classes[index];
-      const auto is_operand = [&](const KeyClass::Member& member) { return same_expr(*member.expr, *operand); };
+      const auto is_operand = [&](const KeyClass::Member& member) {
+        return member.expr->hash == operand->hash && same_expr(*member.expr, *operand);
+      };
       if (key_class.equality == Role::kEqual &&
           std::any_of(key_class.members.begin(), key_class.members.end(), is_operand))
         return index;
