@@ -11,7 +11,8 @@ that is given as `connection`.
 from __future__ import annotations
 
 from querndb import _core, func, sqltypes
-from querndb._connection import Connection, connect, default_connection, set_default_connection
+from querndb._connection import Connection
+from querndb._databases import connect, default_connection, set_default_connection
 from querndb._dbapi import (
     BINARY,
     DATETIME,

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import stat
 import sys
-import weakref
-from itertools import pairwise
 
 from querndb import _core
-from querndb._errors import ConnectionException, InvalidInputException, NotImplementedException
+from querndb._errors import ConnectionException, InvalidInputException
 from querndb._fetching import Fetching, describe
+from querndb._pipes import names_a_pipe
 from querndb._progress import Progress
 from querndb._quoting import parse_one, quote_name, quote_table
 from querndb._relation import Relation
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     from typing import IO, Any, Literal
 
     from querndb._fetching import Description, Row
-    from querndb.cluster import Cluster
 
     Parameters = Sequence[object] | Mapping[str, object] | None
     Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | IO[Any]
@@ -226,7 +223,7 @@ class Connection(Fetching):
             return None
         values = _values_of(params)
         # A relation is bound now and again when it runs, but a pipe can be opened only once.
-        if statement.is_query and not _names_a_pipe(query, values):
+        if statement.is_query and not names_a_pipe(query, values):
             return Relation(self, statement, alias, values)
         result = self._session.execute(statement, values, self._find_variable)
         return Relation._of_result(self, result, alias) if result.has_rows else None
@@ -412,89 +409,3 @@ def _choice(option: str, value: str, default: str, other: str) -> bool:
     if value.lower() not in (default, other):
         raise InvalidInputException(f"{option} must be {default!r} or {other!r}, not {value!r}")
     return value.lower() == other
-
-
-def _names_a_pipe(query: str, values: Sequence[object] | dict[Any, Any] | None) -> bool:
-    parameters = values.values() if isinstance(values, dict) else values or ()
-    if any(isinstance(text, str) and ("/dev/stdin" in text or "/dev/fd/" in text) for text in (query, *parameters)):
-        return True
-    # Only what may be a path costs a system call. No quotes are paired, since a comment may hold a stray one.
-    pieces = query.split("'")
-    if "read_" not in query.lower():
-        return any(_is_pipe(text) for lead, text in pairwise(pieces) if lead.rstrip()[-4:].lower() in ("from", "join"))
-    paths = [path for value in parameters for path in (value if isinstance(value, (list, tuple)) else [value])]
-    return any(map(_is_pipe, pieces[1:-1] + paths))
-
-
-def _is_pipe(path: object) -> bool:
-    try:
-        return isinstance(path, (str, os.PathLike)) and stat.S_ISFIFO(os.stat(path).st_mode)
-    except (OSError, ValueError):
-        return False
-
-
-_databases: weakref.WeakSet[_core.Database] = weakref.WeakSet()
-_named_databases: weakref.WeakValueDictionary[str, _core.Database] = weakref.WeakValueDictionary()
-_default: list[Connection] = []
-
-
-def connect(
-    database: str | os.PathLike[str] = ":memory:",
-    read_only: bool = False,
-    config: Mapping[str, object] | None = None,
-    *,
-    cluster: str | Cluster | None = None,
-) -> Connection:
-    """A connection to a new database in memory. Connections to ":memory:NAME" share one. `config` holds settings.
-
-    With `cluster`, large queries run on Ray: it is "auto", an address, or a `querndb.cluster.Cluster`.
-    """
-    name = os.fspath(database)
-    if name == ":default:":
-        return default_connection()
-    if read_only or (name and not name.startswith(":memory:")):
-        raise NotImplementedException("Quern has no database files, and so no read-only mode. Keep data in Parquet")
-    engine = _named_databases.get(name) or _core.Database()
-    if name.removeprefix(":memory:"):
-        engine = _named_databases.setdefault(name, engine)
-    _databases.add(engine)
-    connection = Connection(engine.connect())
-    for setting, value in (config or {}).items():
-        connection._run(f"SET {quote_name(setting)} = ?", [value])
-    if cluster is not None:
-        from querndb.cluster import Cluster
-
-        if not isinstance(cluster, (str, Cluster)):
-            raise InvalidInputException(f"cluster must be an address or a Cluster, not {type(cluster).__name__}")
-        connection._session.set_cluster((Cluster(cluster) if isinstance(cluster, str) else cluster)._join())
-    return connection
-
-
-def default_connection() -> Connection:
-    """The connection that the module's functions use. It is made on first use, and again after it is closed."""
-    if _default and _default[0]._open_session is None:
-        _default.clear()
-    if not _default:
-        _default.append(connect())  # If threads race here, all take the first.
-    return _default[0]
-
-
-def set_default_connection(connection: Connection) -> None:
-    """Makes the module's functions use `connection`."""
-    _default[:] = [connection]
-
-
-def _for_each_database(action: Callable[[_core.Database], None]) -> Callable[[], None]:
-    def run() -> None:
-        for database in list(_databases):
-            action(database)
-
-    return run
-
-
-os.register_at_fork(after_in_child=_core.count_fork)
-os.register_at_fork(
-    before=_for_each_database(_core.Database.before_fork),
-    after_in_parent=_for_each_database(_core.Database.after_fork_in_parent),
-    after_in_child=_for_each_database(_core.Database.after_fork_in_child),
-)

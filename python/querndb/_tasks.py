@@ -12,7 +12,8 @@ from pickle import PickleBuffer
 from typing import IO, Any, NamedTuple
 
 from querndb import _core
-from querndb._connection import Connection, connect
+from querndb._connection import Connection
+from querndb._databases import connect
 from querndb._errors import Error, IOException
 
 PageSet = tuple[int, int, int]

@@ -11,18 +11,15 @@ namespace {
 /// Substrait's name or DataFusion's, then Quern's if that differs.
 constexpr std::string_view kScalarNames =
     " abs acos acosh add=+ array_element=list_extract array_has=list_contains ascii asin asinh atan atan2 atanh"
-    " bit_length bitwise_and=& bitwise_or=| bitwise_shift_left=<<"
-    " bitwise_shift_right=>> bitwise_xor=xor btrim=trim cbrt ceil char_length=length"
-    " character_length=length chr concat_ws contains cos cosh cot date_part date_trunc degrees ends_with equal== exp "
-    "factorial"
-    " floor gcd greatest greatest_skip_null=greatest gt=> gte=>= initcap is_distinct_from is_finite=isfinite"
-    " is_infinite=isinf is_nan=isnan is_not_distinct_from is_not_null is_null isnan lcm least least_skip_null=least "
-    "left"
-    " levenshtein ln log log10 log2 lower lpad lt=< lte=<= ltrim make_array=list_value make_date md5 modulus=%"
-    " multiply=* negate=- negative=- not not_equal=<> nullif octet_length=strlen pi power=pow radians"
-    " regexp_like=regexp_matches regex_match=regexp_matches repeat replace reverse right round rpad rtrim sign"
-    " signum=sign sin sinh split_part sqrt starts_with str_concat=|| string_split strpos=instr substr=substring"
-    " substring subtract=- tan tanh translate trim trunc upper ";
+    " bit_length bitwise_and=& bitwise_or=| bitwise_shift_left=<< bitwise_shift_right=>> bitwise_xor=xor btrim=trim"
+    " cbrt ceil char_length=length character_length=length chr concat_ws contains cos cosh cot date_part date_trunc"
+    " degrees ends_with equal== exp factorial floor gcd greatest greatest_skip_null=greatest gt=> gte=>= initcap"
+    " is_distinct_from is_finite=isfinite is_infinite=isinf is_nan=isnan is_not_distinct_from is_not_null is_null"
+    " isnan lcm least least_skip_null=least left levenshtein ln log log10 log2 lower lpad lt=< lte=<= ltrim"
+    " make_array=list_value make_date md5 modulus=% multiply=* negate=- negative=- not not_equal=<> nullif"
+    " octet_length=strlen pi power=pow radians regexp_like=regexp_matches regex_match=regexp_matches repeat replace"
+    " reverse right round rpad rtrim sign signum=sign sin sinh split_part sqrt starts_with str_concat=|| string_split"
+    " strpos=instr substr=substring substring subtract=- tan tanh translate trim trunc upper ";
 
 constexpr std::string_view kAggregateNames =
     " any_value approx_count_distinct approx_distinct=approx_count_distinct array_agg=list avg bit_and bit_or bit_xor"
