@@ -1,7 +1,8 @@
-// ALTER and indexes. Each alteration edits the table's declaration, and the table is then declared anew and refilled.
+// ALTER and indexes. Each alteration edits the table's declaration, and the table is then declared anew.
 #include <algorithm>
 
 #include "quern/base/text.h"
+#include "quern/formats/memory/table_editor.h"
 #include "quern/session/foreign_keys.h"
 #include "quern/session/generated_columns.h"
 #include "quern/session/made_up_queries.h"
@@ -156,14 +157,28 @@ class Redeclaration {
   }
 
   std::vector<Chunk> new_rows(const StoredTable& table) const {
-    sql::Select select{.items = values_, .from = context_.catalog().refer_to(old_.table.rows, old_.name)};
+    const MemoryTable& old_rows = *old_.table.rows;
+    if (alteration_.kind == Kind::kDropColumn) return chunks_without_column(old_rows, field());
+    const std::vector<Field>& fields = table.rows->fields();
+    std::vector<Chunk> chunks;
+    if (alteration_.kind == Kind::kAdd) {
+      const MemoryTable added(old_.name, {fields.back()}, compute({values_.back()}, {fields.back()}));
+      chunks = chunks_with_column(old_rows, added, context_.table_pool());
+    } else {
+      chunks = compute(values_, fields);
+    }
+    return with_generated_values(table, table.rows->with_chunks(std::move(chunks)), context_, /*first_row=*/0)
+        ->chunks();
+  }
+
+  /// For each old row.
+  std::vector<Chunk> compute(const std::vector<sql::NamedExpr>& items, const std::vector<Field>& fields) const {
+    sql::Select select{.items = items, .from = context_.catalog().refer_to(old_.table.rows, old_.name)};
     const BoundQuery query = context_.bind(*make_query(std::move(select)));
-    if (query.names.size() != columns_.size()) fail(ErrorCode::kBinder, "USING needs one value");
+    if (query.names.size() != fields.size()) fail(ErrorCode::kBinder, "USING needs one value");
     std::vector<ExprPtr> values;
     for (const Column& column : query.plan->output) values.push_back(make_column(column));
-    const MemoryTablePtr rows =
-        table.rows->with_chunks(store_rows(query.plan, values, table.rows->fields(), context_, /*first_row=*/0));
-    return with_generated_values(table, rows, context_, /*first_row=*/0)->chunks();
+    return store_rows(query.plan, values, fields, context_, /*first_row=*/0);
   }
 
   const CatalogEntry& old_;

@@ -81,4 +81,32 @@ MemoryTablePtr TableEditor::finish() {
   return table_.with_chunks(std::move(chunks_));
 }
 
+std::vector<Chunk> chunks_with_column(const MemoryTable& table, const MemoryTable& added, MemoryPool& pool) {
+  QUERN_CHECK(added.num_rows() == table.num_rows());
+  std::vector<Chunk> chunks = table.chunks();
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    ChunkRows wider = *chunks[i];
+    VectorBuilder values(added.fields().front().type, pool, wider.size);
+    while (values.size() < wider.size) {
+      const size_t row = table.first_row(i) + values.size();
+      const size_t piece = added.chunk_of(row);
+      const size_t count = std::min(wider.size - values.size(), added.first_row(piece + 1) - row);
+      values.append(load(added.read(piece, 0, row - added.first_row(piece), count, pool)));
+    }
+    wider.columns.emplace_back(values, table.first_row(i), pool);
+    chunks[i] = std::make_shared<const ChunkRows>(std::move(wider));
+  }
+  return chunks;
+}
+
+std::vector<Chunk> chunks_without_column(const MemoryTable& table, size_t field) {
+  std::vector<Chunk> chunks = table.chunks();
+  for (Chunk& chunk : chunks) {
+    ChunkRows narrower = *chunk;
+    narrower.columns.erase(narrower.columns.begin() + static_cast<ptrdiff_t>(field));
+    chunk = std::make_shared<const ChunkRows>(std::move(narrower));
+  }
+  return chunks;
+}
+
 }  // namespace quern

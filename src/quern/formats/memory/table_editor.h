@@ -1,4 +1,4 @@
-// formats/memory/table_editor.h: makes a version of a table with some rows changed or removed.
+// formats/memory/table_editor.h: makes a version of a table with some rows changed or removed, or with other columns.
 //
 // It copies only the chunks that hold those rows and, for a change, only the changed columns.
 // Lifetime: the table and the pool must outlive it.
@@ -37,5 +37,9 @@ class TableEditor {
   std::vector<uint32_t> edited_rows_;
   std::vector<VectorBuilder> new_values_;
 };
+
+/// Both share the table's other columns. `added` has one column, and as many rows as the table.
+std::vector<Chunk> chunks_with_column(const MemoryTable& table, const MemoryTable& added, MemoryPool& pool);
+std::vector<Chunk> chunks_without_column(const MemoryTable& table, size_t field);
 
 }  // namespace quern
