@@ -145,3 +145,29 @@ def test_extremes_that_come_late(quern, duck, table, query, threads):
 )
 def test_the_most_promising_row_group_rules_out_the_others(quern, table, query):
     assert quern.counter(f"SET threads = 1; {query}", "row groups read") == 1
+
+
+@pytest.mark.parametrize(
+    "writer",
+    [
+        b"parquet-cpp version 1.5.1-SNAPSHOT",
+        b"parquet-cpp-arrow version 4.0.1",
+        b"parquet-cpp-arrow version 5.0.0",
+        b"Arrow2 - Native Rust implementation of Arrow",
+    ],
+)
+def test_writers_that_miscount_nulls_are_not_believed(quern, writer):
+    path = quern.folder / "t.parquet"
+    pq.write_table(pa.table({"word": ["ant", "bee", *[None] * 37]}), path)
+    written = pq.read_metadata(path)
+    data = path.read_bytes()
+    start = len(data) - 8 - written.serialized_size
+    name = written.created_by.encode()
+    footer = data[start:-8].replace(bytes([len(name)]) + name, bytes([len(writer)]) + writer)
+    footer = footer.replace(bytes([0x36, 2 * 37]), bytes([0x36, 0]))  # Thrift's field 3, the count of NULLs.
+    path.write_bytes(data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    assert pq.read_metadata(path).row_group(0).column(0).statistics.null_count == 0
+
+    assert quern.rows("SELECT count(*) FROM 't.parquet' WHERE word IS NULL") == [(37,)]
+    assert quern.rows("SELECT count(*) FROM 't.parquet' WHERE word IS NOT NULL") == [(2,)]
+    assert quern.rows("SELECT count(word) FROM 't.parquet'") == [(2,)]

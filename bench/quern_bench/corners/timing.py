@@ -50,7 +50,7 @@ def time_case(session: Session, case: Case, rows: int, method: Method) -> Timing
         output = _run(session, rows, *[timed] * copies)
         times.append((clock() - start) / copies)
     session.last_write = case.statement or case.setup
-    total = _run(session, rows, summary()) if case.statement else output[: len(output) // copies]
+    total = _run(session, rows, summary()) if case.statement else output.partition("\n")[0]
     return Timing(min(times), total.partition(OPEN_PART)[0].strip('"\n'))
 
 

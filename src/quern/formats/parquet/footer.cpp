@@ -11,6 +11,18 @@ constexpr size_t kMagicSize = 4;
 constexpr size_t kTrailerSize = 8;
 constexpr int64_t kMaxRows = int64_t{1} << 48;
 
+/// What a writer is known to get wrong in its statistics.
+struct WriterFaults {
+  bool misorders_decimals = false;  ///< Those that are stored as bytes.
+  bool miscounts_nulls = false;     ///< Of columns that it was given as dictionaries, such as pandas' categories.
+};
+
+WriterFaults faults_of(std::string_view writer) {
+  if (writer.starts_with("parquet-cpp version")) return {.misorders_decimals = true, .miscounts_nulls = true};
+  return {.miscounts_nulls = writer.starts_with("parquet-cpp-arrow version 4.") ||
+                             writer.starts_with("parquet-cpp-arrow version 5.") || writer.starts_with("Arrow2")};
+}
+
 class FooterParser {
  public:
   explicit FooterParser(Footer& footer) : footer_(footer), thrift_(bytes_of(footer.bytes)) {}
@@ -25,9 +37,7 @@ class FooterParser {
         thrift_.read_list([&] { read_row_group(); });
         has_row_groups_ = true;
       } else if (id == 6) {
-        // Before it took the name parquet-cpp-arrow, this writer put decimals that are stored as bytes in a wrong
-        // order.
-        misorders_decimals_ = thrift_.read_binary().starts_with("parquet-cpp version");
+        faults_ = faults_of(thrift_.read_binary());
       } else if (id == 8) {
         fail(ErrorCode::kNotSupported, "encrypted files are not supported");
       } else {
@@ -44,7 +54,7 @@ class FooterParser {
 
   std::shared_ptr<const FileSchema> make_schema(std::shared_ptr<const FileSchema> similar) const {
     if (!elements_) damaged("it has no columns");
-    std::string origin(1, misorders_decimals_ ? 'd' : '-');
+    std::string origin{faults_.misorders_decimals ? 'd' : '-', faults_.miscounts_nulls ? 'n' : '-'};
     for (const std::optional<ThriftReader>& part : {elements_, orders_}) {
       if (part) origin.append(reinterpret_cast<const char*>(part->rest().data()), part->remaining());
     }
@@ -53,7 +63,8 @@ class FooterParser {
     if (schema->leaves.empty()) damaged("it has no columns");
     schema->origin = std::move(origin);
     for (Leaf& leaf : schema->leaves) {
-      if (misorders_decimals_ && leaf.conversion == Conversion::kBigEndian) leaf.has_known_order = false;
+      if (faults_.misorders_decimals && leaf.conversion == Conversion::kBigEndian) leaf.has_known_order = false;
+      leaf.has_true_null_counts = !faults_.miscounts_nulls;
     }
     if (orders_) read_column_orders(*orders_, schema->leaves);
     return schema;
@@ -177,7 +188,7 @@ class FooterParser {
   ThriftReader thrift_;
   std::optional<ThriftReader> elements_;
   std::optional<ThriftReader> orders_;
-  bool misorders_decimals_ = false;
+  WriterFaults faults_;
   bool has_row_groups_ = false;
 };
 

@@ -36,6 +36,7 @@ struct Leaf {
   uint32_t max_definition = 0;
   uint32_t max_repetition = 0;
   bool has_known_order = true;  ///< Whether bounds in statistics follow the order of `type`.
+  bool has_true_null_counts = true;  ///< In statistics.
   bool is_top_level = true;
 };
 

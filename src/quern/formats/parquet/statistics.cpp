@@ -88,8 +88,9 @@ ExactSummary summarize_exactly(const Leaf& leaf, const ColumnChunk& chunk) {
   if (stated.num_nulls == chunk.num_values && leaf.max_definition > 0 && !stated.min)
     return {0, Value::null(leaf.type), Value::null(leaf.type)};
   ExactSummary summary;
-  // Writers from before these flags have miscounted the NULLs of dictionaries.
-  if (stated.num_nulls && stated.is_min_exact.has_value()) summary.num_values = chunk.num_values - *stated.num_nulls;
+  if (stated.num_nulls && leaf.has_true_null_counts && stated.is_min_exact.has_value()) {
+    summary.num_values = chunk.num_values - *stated.num_nulls;
+  }
   if (leaf.max_definition == 0) summary.num_values = chunk.num_values;
   if (stated.is_min_exact == true && stated.min && is_read_as_such(leaf, *stated.min)) summary.min = stated.min;
   if (stated.is_max_exact == true && stated.max && is_read_as_such(leaf, *stated.max)) summary.max = stated.max;
@@ -97,7 +98,8 @@ ExactSummary summarize_exactly(const Leaf& leaf, const ColumnChunk& chunk) {
 }
 
 ColumnSummary summarize(const Leaf& leaf, ChunkStatistics statistics, uint64_t num_rows) {
-  if (!leaf.is_top_level) statistics.num_nulls.reset();  // Writers differ on whether a NULL struct counts.
+  // Writers differ on whether a NULL struct counts.
+  if (!leaf.is_top_level || !leaf.has_true_null_counts) statistics.num_nulls.reset();
   if (leaf.max_definition == 0) statistics.num_nulls = 0;
   if (statistics.max && leaf.type.is_floating()) statistics.max = Value::from_double(leaf.type, NAN);
   return {.min = std::move(statistics.min),
