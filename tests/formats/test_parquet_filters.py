@@ -168,6 +168,6 @@ def test_writers_that_miscount_nulls_are_not_believed(quern, writer):
     path.write_bytes(data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
     assert pq.read_metadata(path).row_group(0).column(0).statistics.null_count == 0
 
-    assert quern.rows("SELECT count(*) FROM 't.parquet' WHERE word IS NULL") == [(37,)]
-    assert quern.rows("SELECT count(*) FROM 't.parquet' WHERE word IS NOT NULL") == [(2,)]
-    assert quern.rows("SELECT count(word) FROM 't.parquet'") == [(2,)]
+    assert quern.rows("SELECT count(*) FROM 't.parquet' WHERE word IS NULL") == [("37",)]
+    assert quern.rows("SELECT count(*) FROM 't.parquet' WHERE word IS NOT NULL") == [("2",)]
+    assert quern.rows("SELECT count(word) FROM 't.parquet'") == [("2",)]

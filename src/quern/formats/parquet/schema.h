@@ -35,7 +35,7 @@ struct Leaf {
   uint32_t width = 0;  ///< Of a plain value; 0 for byte arrays, and 1 for booleans, which are unpacked first.
   uint32_t max_definition = 0;
   uint32_t max_repetition = 0;
-  bool has_known_order = true;  ///< Whether bounds in statistics follow the order of `type`.
+  bool has_known_order = true;       ///< Whether bounds in statistics follow the order of `type`.
   bool has_true_null_counts = true;  ///< In statistics.
   bool is_top_level = true;
 };
