@@ -1,7 +1,9 @@
 """Streams of batches, out of a query and into one."""
 
 import itertools
+import weakref
 
+import numpy
 import polars
 import pyarrow
 import pyarrow.dataset
@@ -15,6 +17,30 @@ SCHEMA = pyarrow.schema({"a": pyarrow.int64()})
 
 def reader_of(lists):
     return pyarrow.RecordBatchReader.from_batches(SCHEMA, (pyarrow.record_batch([each], SCHEMA) for each in lists))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT max(a + n) FROM (SELECT a, count(*) OVER () AS n FROM reader)",
+        "WITH c AS MATERIALIZED (FROM reader) SELECT max(a) + (SELECT count(*) FROM c) FROM c",
+    ],
+)
+def test_rows_that_are_kept_do_not_pin_the_batches_of_a_stream(con, query):
+    """The memory_limit does not count those."""
+    alive = weakref.WeakValueDictionary()
+    counts = []
+
+    def arrays():
+        for i in range(100):
+            alive[i] = array = numpy.full(20_000, i)
+            counts.append(len(alive))
+            yield array
+
+    con.execute("SET threads = 1")
+    con.register("reader", reader_of(arrays()))
+    assert con.sql(query).fetchall() == [(2_000_099,)]
+    assert max(counts) < 50
 
 
 def test_streams_of_one_connection_are_independent(con):

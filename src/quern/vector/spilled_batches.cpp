@@ -47,6 +47,7 @@ SpillWriter::SpillWriter(const std::vector<Type>& types, size_t num_partitions, 
 }
 
 void SpillWriter::append(const Batch& batch, const uint32_t* partitions) {
+  QUERN_CHECK(!partitions_.empty());
   if (batch.size == 0) return;
   const size_t row_bytes = PartitionBuffer::row_bytes(batch);
   const auto rows_in = [row_bytes](size_t bytes) { return std::max<size_t>(bytes / row_bytes, 1); };
@@ -69,6 +70,7 @@ void SpillWriter::flush() {
 }
 
 std::vector<SpilledBatches> SpillWriter::finish() {
+  QUERN_CHECK(!partitions_.empty());  // It has not finished before.
   flush();
   return std::exchange(partitions_, {});
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/connector/pooled_source.h"
 #include "quern/memory/pool_state.h"
+#include "quern/plan/source_nodes.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -71,6 +73,14 @@ class OrderedRows::Writer final : public Sink {
   size_t quota_ = 0;
   bool may_be_blocked_ = false;
 };
+
+OrderedRows::Consumer OrderedRows::next_if_pooled(const Stream& stream) {
+  const auto is_pooled = [](const Branch& branch) {
+    const auto* scan = branch.source.node->as<Scan>();
+    return scan == nullptr || dynamic_cast<const PooledSource*>(scan->source.get()) != nullptr;
+  };
+  return std::ranges::all_of(stream.branches, is_pooled) ? Consumer::kNext : Consumer::kLater;
+}
 
 OrderedRows::OrderedRows(const ExecOptions& options, Consumer consumer, std::optional<uint64_t> count, uint64_t offset)
     : max_ready_weight_(consumer == Consumer::kConcurrent ? std::max(options.morsel_size, options.batch_size)

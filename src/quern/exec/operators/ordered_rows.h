@@ -12,6 +12,7 @@
 #include <mutex>
 #include <optional>
 
+#include "quern/exec/lowering.h"
 #include "quern/exec/operator.h"
 #include "quern/exec/operators/stored_batches.h"
 #include "quern/exec/waiters.h"
@@ -25,6 +26,9 @@ class OrderedRows final : public SinkFactory {
     kNext,        // The same, but batches are not copied while there is much room.
     kConcurrent,  // Calls take_ready().
   };
+
+  /// kNext, unless the stream's batches may hold memory that no pool counts, such as that of a host's Arrow stream.
+  static Consumer next_if_pooled(const Stream& stream);
 
   OrderedRows(const ExecOptions& options, Consumer consumer, std::optional<uint64_t> count = std::nullopt,
               uint64_t offset = 0);

@@ -10,9 +10,9 @@ namespace quern {
 
 Stream lower_with(const With& with, const Demand& demand, Lowering& lowering) {
   const PlanNode& subplan = *with.inputs[0];
-  const auto rows = std::make_shared<OrderedRows>(lowering.options(), OrderedRows::Consumer::kNext);
   Stream stream = lower_exactly(subplan, subplan.output, with, lowering);
   compact(stream, with);
+  const auto rows = std::make_shared<OrderedRows>(lowering.options(), OrderedRows::next_if_pooled(stream));
   lowering.close(std::move(stream), with, rows);
   lowering.subplans()->rows[with.id] = rows->stored();
   Stream body = lowering.lower(*with.inputs[1], demand);

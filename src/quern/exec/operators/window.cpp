@@ -6,7 +6,6 @@
 #include "quern/exec/window/rank_filter.h"
 #include "quern/exec/window/totals.h"
 #include "quern/exec/window/window_source.h"
-#include "quern/plan/whole_partitions.h"
 
 namespace quern {
 namespace {
@@ -28,8 +27,7 @@ Stream lower_window(const Window& window, const Demand& demand, Lowering& loweri
   Stream stream = lowering.lower(*window.input(), below);
 
   Schema columns = columns_among(window.input()->output, demand.columns);
-  if (window.partition_by.empty() && aggregates_whole_partitions(window))
-    return add_totals(std::move(stream), window, columns, lowering);
+  if (has_only_totals(window)) return add_totals(std::move(stream), window, columns, lowering);
   auto [layout, sort_layout] = lay_out_window(window, columns, stream);
   for (const WindowCall& call : window.calls) columns.push_back(call.call.column);
 

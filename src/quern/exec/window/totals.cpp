@@ -1,5 +1,6 @@
 #include "quern/exec/window/totals.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -8,14 +9,14 @@
 #include "quern/exec/operators/batch_transform.h"
 #include "quern/exec/operators/ordered_rows.h"
 #include "quern/exec/operators/project.h"
+#include "quern/plan/whole_partitions.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
 
-std::shared_ptr<const StoredBatches> store(Stream stream, const Window& window, OrderedRows::Consumer consumer,
-                                           Lowering& lowering) {
-  const auto rows = std::make_shared<OrderedRows>(lowering.options(), consumer);
+std::shared_ptr<const StoredBatches> store(Stream stream, const Window& window, Lowering& lowering) {
+  const auto rows = std::make_shared<OrderedRows>(lowering.options(), OrderedRows::next_if_pooled(stream));
   lowering.close(std::move(stream), window, rows);
   return rows->stored();
 }
@@ -31,7 +32,18 @@ std::shared_ptr<TransformFactory> append_constants(std::shared_ptr<const StoredB
   });
 }
 
+/// As list(DISTINCT x) does in a window. A grouping would sort the values.
+bool follows_first_occurrences(const WindowCall& windowed) {
+  const AggregateCall& call = windowed.call;
+  return call.distinct && call.function->depends_on_order && call.order_by.empty();
+}
+
 }  // namespace
+
+bool has_only_totals(const Window& window) {
+  return window.partition_by.empty() && aggregates_whole_partitions(window) &&
+         std::ranges::none_of(window.calls, follows_first_occurrences);
+}
 
 Stream add_totals(Stream input, const Window& window, const Schema& passed, Lowering& lowering) {
   ColumnSet needed = ids_of(passed);
@@ -39,7 +51,7 @@ Stream add_totals(Stream input, const Window& window, const Schema& passed, Lowe
   const Schema kept = columns_among(window.input()->output, needed);
   project(input, window, column_exprs(kept));
   compact(input, window);
-  const auto rows = store(std::move(input), window, OrderedRows::Consumer::kNext, lowering);
+  const auto rows = store(std::move(input), window, lowering);
   const auto read = [&](const Schema& columns) {
     std::vector<size_t> positions;
     for (const Column& column : columns) positions.push_back(position_of(kept, column.id));
@@ -52,8 +64,7 @@ Stream add_totals(Stream input, const Window& window, const Schema& passed, Lowe
   Schema columns = passed;
   columns.insert(columns.end(), totals.columns.begin(), totals.columns.end());
   Stream output = read(passed);
-  output.add(window, append_constants(store(std::move(totals), window, OrderedRows::Consumer::kLater, lowering)),
-             std::move(columns));
+  output.add(window, append_constants(store(std::move(totals), window, lowering)), std::move(columns));
   return output;
 }
 

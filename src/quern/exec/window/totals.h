@@ -9,7 +9,10 @@
 
 namespace quern {
 
-/// Requires a window without keys that aggregates_whole_partitions(). Gives the `passed` columns and the results.
+/// Whether it has no keys, and a grouping would give the results of all its calls.
+bool has_only_totals(const Window& window);
+
+/// Requires has_only_totals(). Gives the `passed` columns and the results.
 Stream add_totals(Stream input, const Window& window, const Schema& passed, Lowering& lowering);
 
 }  // namespace quern
