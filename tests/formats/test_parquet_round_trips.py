@@ -55,7 +55,8 @@ def test_pages_of_numbers_stay_small_and_readable(quern, duck, codec):
     random_number = "(hash(i) >> 8)::BIGINT"
     query = f"""SELECT i, {random_number} % 1000003 AS key, {random_number} % 2000003 - 1000000 AS signed,
         if(i % 11 = 0, NULL, 1700000000000 + i * 997) AS millis, key::DOUBLE AS whole, key / 100 AS money,
-        if(i < 50000, key, {random_number}) AS widening, if(i < 60000, key, 7) AS settling FROM range(100000) t(i)"""
+        if(i < 50000, key, {random_number}) AS widening, if(i < 60000, key, 7) AS settling,
+        if(i % 9 = 0, NULL, {{'a': if(i % 4 = 0, NULL, i)}}) AS gaps FROM range(100000) t(i)"""
     table = duck.connection.sql(query).to_arrow_table()
     theirs, ours = quern.folder / "theirs.parquet", quern.folder / "ours.parquet"
     pq.write_table(table, theirs, compression=codec, use_dictionary=False)

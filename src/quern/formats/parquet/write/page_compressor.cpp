@@ -62,20 +62,23 @@ PageCompressor::Layout PageCompressor::choose_layout(std::span<const uint8_t> sa
 bool PageCompressor::compress_numbers(std::span<const uint8_t> page, size_t num_numbers) {
   constexpr size_t kSlightBytes = kSampleNumbers * kWidth / 20;
   constexpr size_t kExcessOneIn = 8;
-  const bool wants_speed = options_.codec == Codec::kSnappy || (options_.codec == Codec::kZstd && options_.level <= 1);
-  const size_t first = page.size() - num_numbers * kWidth;  // The levels before them stay as they are.
-  if (!wants_speed || num_numbers < 4 * kSampleNumbers || first > num_numbers) return false;
+  const bool wants_speed =
+      options_.codec == Codec::kSnappy || (options_.codec == Codec::kZstd && options_.level.value_or(1) <= 1);
+  if (!wants_speed || num_numbers < 4 * kSampleNumbers) return false;
+  const size_t first = page.size() - num_numbers * kWidth;
   const std::span<const uint8_t> sample = page.subspan(first + num_numbers / 2 * kWidth, kSampleNumbers * kWidth);
   if (!layout_) layout_ = choose_layout(sample);
   const Layout layout = *layout_;
   encode_numbers(sample, 0, layout);
   const size_t sample_bytes = out_.size();
-  if (sample_bytes + kSlightBytes > sample.size()) return false;
+  const size_t expected = sample_bytes * num_numbers / kSampleNumbers;
+  const size_t allowance = expected / kExcessOneIn;
+  // The levels before the numbers stay as they are, where a search might leave nothing of them.
+  if (sample_bytes + kSlightBytes > sample.size() || first > allowance) return false;
   search(sample);
   if (sample_bytes > out_.size() + std::min(kSlightBytes, out_.size() / kExcessOneIn)) return false;
   encode_numbers(page, first, layout);
-  const size_t expected = first + sample_bytes * num_numbers / kSampleNumbers;
-  return out_.size() <= expected + expected / kExcessOneIn;
+  return out_.size() <= first + expected + allowance;
 }
 
 }  // namespace quern::parquet
