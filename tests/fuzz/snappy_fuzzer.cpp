@@ -1,6 +1,7 @@
-// The decoders must agree with libsnappy on any stream, and libsnappy must get back whatever the encoder was given.
+// The decoders must agree with libsnappy on any stream, and libsnappy must get back whatever the encoders were given.
 #include <snappy.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
@@ -57,5 +58,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   PoolArray<uint8_t> encoded(*pool);
   quern::snappy::encode(exact, encoded, *pool);
   require(decode_every_way(encoded) == plain);
+
+  PoolArray<uint8_t> numbers(*pool);
+  quern::snappy::encode_numbers(exact, std::min(exact.size(), size / 8 % 11), size % 8, numbers);
+  require(decode_every_way(numbers) == plain);
   return 0;
 }

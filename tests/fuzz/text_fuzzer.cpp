@@ -42,6 +42,11 @@ TableFunctionArgs arguments_for(uint8_t choice, bool is_csv) {
   for (size_t i = 0; i < (is_csv ? csv_options.size() : json_options.size()); ++i) {
     if ((choice >> i & 1) != 0) args.named.insert(is_csv ? csv_options[i] : json_options[i]);
   }
+  // With the next bit, that of `comment` says whether comments may also start within a row.
+  if (is_csv && (choice >> csv_options.size() & 1) != 0) {
+    args.named.emplace("inline_comments", Value::boolean(args.named.contains("comment")));
+    args.named.emplace("comment", Value::varchar("#"));
+  }
   return args;
 }
 

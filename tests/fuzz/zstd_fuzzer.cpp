@@ -1,4 +1,5 @@
 // Whatever the decoder accepts, libzstd must decode to the same bytes, and it must accept whatever libzstd writes.
+// Both must get back whatever the encoder for numbers was given.
 #include <zstd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "quern/io/zstd.h"
+#include "quern/io/zstd/number_encoder.h"
 
 namespace {
 
@@ -27,6 +29,17 @@ std::optional<ByteVector> decode(std::span<const uint8_t> frames, size_t room) {
   return size ? std::optional(ByteVector(output.get(), output.get() + *size)) : std::nullopt;
 }
 
+void check_number_encoder(const ByteVector& plain, size_t choice) {
+  using namespace quern;
+  const MemoryPoolPtr pool = MemoryPool::make_root();
+  PoolArray<uint8_t> frame(*pool);
+  const size_t first = std::min(plain.size(), choice / zstd::kMostLowBytes % 11);
+  zstd::encode_numbers(plain, first, 1 + choice % zstd::kMostLowBytes, frame);
+  ByteVector found(plain.size());
+  require(ZSTD_decompress(found.data(), found.size(), frame.data(), frame.size()) == plain.size() && found == plain);
+  require(decode(ByteVector(frame.begin(), frame.end()), plain.size()) == plain);
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
@@ -34,13 +47,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr size_t kLargest = 200'000;
   const size_t room = std::min<size_t>(ZSTD_getFrameContentSize(data, size), kLargest);
   const std::optional<ByteVector> found = decode({data, size}, room);
+  // A sound frame is a short way to say a long input for the encoders.
+  check_number_encoder(found.value_or(ByteVector(data, data + size)), size);
   if (!found) return 0;
   ByteVector expected(room);
   require(ZSTD_decompress(expected.data(), room, data, size) == found->size());
   expected.resize(found->size());
   require(found == expected);
 
-  // A sound frame is a short way to say a long input for the compressor.
   ByteVector frame(ZSTD_compressBound(expected.size()));
   frame.resize(
       ZSTD_compress(frame.data(), frame.size(), expected.data(), expected.size(), static_cast<int>(size % 10) - 2));

@@ -209,7 +209,9 @@ def text() -> Iterator[bytes]:
         (0, "a,b\n" + ('-12.5,"' + "long, " * 12 + '""\n"\n') * 3),  # Past the 64 bytes that are scanned at once.
         (1, "a,b\n1,2\n3\n4,5,6\n7,8\n"),
         (2, "a,b,c\n1\n2,é\n3,x,4\n"),
-        (4 | 8, '# note\na,b\n"x\\"y",1 # more\n"\\\\",2\n'),
+        (8, '# note\na,b\n1,"#x"\n#\n2,y\n'),
+        (64, "# note\na,b\n1,#ff0000\n"),
+        (4 | 8 | 64, '# note\na,b\n"x\\"y",1 # more\n"\\\\",2\n'),
         (16 | 32, 'price,share\n"$1,200.50",5%\n-$3,12.5%\n'),
         (128, '{"a": 1, "b": [{"c": "\\u00e9"}]}\n{"a": 2.5, "d": null}\n'),
         (128, '[{"at": "2024-01-31 10:30:00", "ok": true},\n {"at": null, "ok": "\\ud83d\\ude00\\n"}]'),
