@@ -235,6 +235,14 @@ TEST_F(PrestoPages, Text) {
                     "ryeemmer and einkornéoat");
 }
 
+TEST_F(PrestoPages, BytesBehindANullAreDropped) {
+  const std::string column = named("VARIABLE_WIDTH") + numbers({2, 2, 3}) + bytes({1, 0b01000000}) + numbers({3});
+  const Buffer page = page_of(presto_page(2, column + "é\xf0"));
+  const Batch batch = find_page_format("presto")->make_serializer({TypeId::kVarchar})->deserialize(page, *pool);
+  EXPECT_EQ(batch.columns[0]->values<StringRef>()[0].view(), "é");
+  EXPECT_TRUE(batch.columns[0]->is_null(1) && batch.columns[0]->values<StringRef>()[1].empty());
+}
+
 TEST_F(PrestoPages, Nested) {
   const Type list = Type::list(TypeId::kInteger);
   expect_layout({Value::nested(list, {five[0], five[1]}), Value::null(list), Value::nested(list, {five[2]})},

@@ -100,6 +100,23 @@ def test_other_layouts(quern, duck, options):
     check_reading(quern, duck, "'t.arrow'", pa.table(plain, names))
 
 
+@pytest.mark.parametrize(("binary", "text"), [(pa.binary(), pa.string()), (pa.binary_view(), pa.string_view())])
+def test_any_bytes_may_lie_behind_a_null(quern, binary, text):
+    values = pa.array(["été".encode(), b"a\xf0", b"longer than inline", b"longer than inline\xf0", b"oat"], binary)
+    texts = pa.Array.from_buffers(text, len(values), [pa.py_buffer(bytes([0b10101])), *values.buffers()[1:]])
+    texts.validate(full=True)
+    write(quern.folder / "t.arrow", [pa.table({"s": texts})])
+    rows = quern.rows("SELECT reverse(s), length_grapheme(s)::VARCHAR, strip_accents(s) FROM 't.arrow'")
+    nulls = (None, None, None)
+    assert rows == [
+        ("été", "3", "ete"),
+        nulls,
+        ("enilni naht regnol", "18", "longer than inline"),
+        nulls,
+        ("tao", "3", "oat"),
+    ]
+
+
 def test_types(quern):
     key = uuid.UUID(int=2**127 + 5)
     columns = {

@@ -29,9 +29,9 @@ inline void check_strings(const Vector& flat) {
   const auto* strings = flat.values<StringRef>();
   for (size_t row = 0; row < flat.size(); ++row) {
     const std::string text(strings[row].view());  // The copy shows ASan every byte, also behind a NULL.
+    QUERN_CHECK(flat.type() != TypeId::kVarchar || is_utf8(text));
     if (flat.is_null(row)) continue;
     QUERN_CHECK(strings[row] == StringRef(text));
-    QUERN_CHECK(flat.type() != TypeId::kVarchar || is_utf8(text));
     QUERN_CHECK(!flat.is_ascii() || std::none_of(text.begin(), text.end(), [](char byte) { return byte & 0x80; }));
   }
 }

@@ -70,7 +70,7 @@ void RowKernelBase::run_valid_rows(RowBatch& batch, const uint64_t* valid) {
   // Going through a few NULLs is cheaper than stopping at each, but a volatile function would notice.
   if (!batch.input.call.is_volatile && 2 * bits::count(valid, size) > size) {
     const std::span<const VectorPtr> args = batch.input.args;
-    // The text behind a NULL is safe to follow.
+    // The text behind a NULL is safe to follow, and is UTF-8.
     if (args.size() == 1 && args[0]->type() == TypeId::kVarchar) return run(batch, 0, size);
     // Other calls may rely on what their arguments hold, so a NULL row repeats a valid one, which must not be costly.
     const auto is_constant = [](const VectorPtr& arg) { return arg->is_constant(); };

@@ -117,6 +117,8 @@ class ColumnReader {
     const char* start = text.as<char>();
     for (size_t row = 0, begin = 0; row < size; begin = offset_at(ends, row++))
       out[row] = StringRef::from_padded(start + begin, offset_at(ends, row) - begin);
+    // Functions also run over the text behind a NULL, which is not checked.
+    if (validity) bits::for_each<false>(validity.as<uint64_t>(), size, [out](size_t row) { out[row] = {}; });
     strings->set_validity(std::move(validity));
     strings->keep_alive(text);
     if (type == TypeId::kBlob) return strings;

@@ -76,7 +76,7 @@ MutableVectorPtr point_into(const Slice& slice, const Buffer& text, OffsetAt off
 }
 
 template <typename Offset>
-VectorPtr convert_offsets(const Slice& slice) {
+MutableVectorPtr convert_offsets(const Slice& slice) {
   const Buffer& text = slice.data.buffers[1];
   const uint8_t* offsets = slice.elements(0, sizeof(Offset), 1);
   const auto offset_at = [=](size_t i) -> size_t { return load_unaligned<Offset>(offsets + i * sizeof(Offset)); };
@@ -93,13 +93,13 @@ VectorPtr convert_offsets(const Slice& slice) {
   return strings;
 }
 
-VectorPtr convert_fixed_binary(const Slice& slice) {
+MutableVectorPtr convert_fixed_binary(const Slice& slice) {
   slice.elements(0, slice.field.width);
   return point_into(slice, slice.data.buffers[0],
                     [first = slice.first, width = size_t{slice.field.width}](size_t i) { return (first + i) * width; });
 }
 
-VectorPtr convert_views(const Slice& slice) {
+MutableVectorPtr convert_views(const Slice& slice) {
   const Buffer views = slice.values(0, sizeof(View));
   const std::span texts = std::span(slice.data.buffers).subspan(1);
   const MutableVectorPtr strings = Vector::flat(slice.field.type, slice.count, slice.pool);
@@ -134,12 +134,21 @@ VectorPtr convert_views(const Slice& slice) {
   return strings;
 }
 
-}  // namespace
-
-VectorPtr convert_strings(const Slice& slice) {
+MutableVectorPtr convert_layout(const Slice& slice) {
   if (slice.field.kind == ArrowKind::kBinaryView) return convert_views(slice);
   if (slice.field.kind == ArrowKind::kFixedBinary) return convert_fixed_binary(slice);
   return slice.field.width == 4 ? convert_offsets<int32_t>(slice) : convert_offsets<int64_t>(slice);
+}
+
+}  // namespace
+
+VectorPtr convert_strings(const Slice& slice) {
+  const MutableVectorPtr strings = convert_layout(slice);
+  if (!slice.validity || strings->is_ascii()) return strings;
+  // Arrow allows any bytes behind a NULL, but functions run over those too, and need UTF-8.
+  bits::for_each<false>(strings->validity(), slice.count,
+                        [out = strings->mutable_values<StringRef>()](size_t row) { out[row] = {}; });
+  return strings;
 }
 
 }  // namespace quern::arrow_layout
