@@ -131,8 +131,38 @@ class Shapes:
         return f"""WITH c AS ({rows}) SELECT a.k, b.v FROM c a {self.join()} c b ON a.j = b.j AND a.k <= b.k
             WHERE {self.condition("a")} AND {self.condition("a", "b")}"""
 
+    def limited_joins(self):
+        key = self.pick("f.v", "f.s", "f.k - f.j", "m.v")
+        value = self.pick("f.j", "(SELECT count(*) FROM small t WHERE t.v < f.v)", "f.j IN (SELECT j FROM small)")
+        return f"""SELECT {key}, f.id, {value} FROM fact f {self.join()} mid m ON f.k = m.k AND {self.condition("m")}
+            {self.pick("", "LEFT JOIN small t ON t.j = m.j")} WHERE {self.condition("f", "f", "f", "m")}
+            ORDER BY 1 {self.pick("", "DESC", "NULLS FIRST")}, 2 LIMIT {self.pick(1, 30)} OFFSET {self.pick(0, 7)}"""
 
-@pytest.mark.parametrize("shape", ["early_aggregate", "join_order", "common_parts", "reduced_scans", "shared_subplan"])
+    def band_of_time(self):
+        """Around the end of a month, where a later time plus a month can be an earlier one."""
+        time = f"(TIMESTAMP '2024-01-27' + to_hours(5 * k + v))::{self.pick('DATE', 'TIMESTAMP', 'TIMESTAMPTZ')}"
+
+        def shifted(table):
+            return f"{table}.t {self.pick('+', '-')} INTERVAL {self.pick('1 MONTH', '2 DAY', '0 DAY', '5 HOUR')}"
+
+        tests = [f"{shifted('a')} {self.pick('<', '<=', '>', '>=')} {shifted('b')}" for _ in range(2)]
+        band = self.pick(" AND ".join(tests), f"a.t BETWEEN {shifted('b')} AND {shifted('b')}")
+        return f"""WITH c AS (SELECT id, j, v, {time} AS t FROM mid) SELECT count(*), sum(a.id * b.id)
+            FROM c a {self.join()} c b ON {band} AND {self.pick("true", "a.j = b.j", "a.v < b.v")}"""
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "early_aggregate",
+        "join_order",
+        "common_parts",
+        "reduced_scans",
+        "shared_subplan",
+        "limited_joins",
+        "band_of_time",
+    ],
+)
 def test_rewrites_keep_the_rows(quern, duck, tables, shape):
     for seed in range(SEEDS):
         query = getattr(Shapes(seed), shape)()

@@ -29,10 +29,7 @@ class Redeclaration {
  public:
   Redeclaration(const CatalogEntry& entry, const sql::Alteration& alteration, StatementContext& context)
       : old_(entry), alteration_(alteration), context_(context), entry_(entry), constraints_(entry.table.constraints) {
-    for (const Field& field : old_.table.rows->fields()) {
-      columns_.push_back(definition_of_column(old_.table, columns_.size()));
-      values_.push_back({sql::make_column(0, {field.name})});
-    }
+    for (size_t i = 0; i < old_names_.columns.size(); ++i) columns_.push_back(definition_of_column(old_.table, i));
   }
 
   void apply() {
@@ -78,7 +75,6 @@ class Redeclaration {
         return;
       case Kind::kSetType:
         columns_[field()].type = alteration_.column.type;
-        if (alteration_.value) values_[field()].expr = alteration_.value;
         changes_rows_ = true;
         return;
       case Kind::kSetDefault:
@@ -107,7 +103,6 @@ class Redeclaration {
     sql::ColumnDefinition& column = columns_.emplace_back(alteration_.column);
     respell_formulas();
     if (column.is_serial) column.default_value = add_serial(entry_, column.name, context_);
-    values_.push_back({column.default_value ? column.default_value : sql::make_expr(sql::ExprKind::kNull, 0)});
     changes_rows_ = true;
   }
 
@@ -120,7 +115,6 @@ class Redeclaration {
         fail(ErrorCode::kCatalog, R"(the generated column "{}" reads "{}"; drop that one first)", column.name, name());
     }
     columns_.erase(columns_.begin() + position);
-    values_.erase(values_.begin() + position);
     std::erase_if(constraints_, [&](const sql::Constraint& each) {
       return has_name(each.columns, name()) || reads_column(each.check, old_names_, field());
     });
@@ -162,10 +156,15 @@ class Redeclaration {
     const std::vector<Field>& fields = table.rows->fields();
     std::vector<Chunk> chunks;
     if (alteration_.kind == Kind::kAdd) {
-      const MemoryTable added(old_.name, {fields.back()}, compute({values_.back()}, {fields.back()}));
+      sql::ExprPtr value = columns_.back().default_value;
+      if (!value) value = sql::make_expr(sql::ExprKind::kNull, 0);
+      const MemoryTable added(old_.name, {fields.back()}, compute({{value}}, {fields.back()}));
       chunks = chunks_with_column(old_rows, added, context_.table_pool());
     } else {
-      chunks = compute(values_, fields);
+      std::vector<sql::NamedExpr> values;
+      for (const Field& each : fields) values.push_back({sql::make_column(0, {each.name})});
+      if (alteration_.value) values[field()].expr = alteration_.value;
+      chunks = compute(values, fields);
     }
     return with_generated_values(table, table.rows->with_chunks(std::move(chunks)), context_, /*first_row=*/0)
         ->chunks();
@@ -188,7 +187,6 @@ class Redeclaration {
   CatalogEntry entry_;
   std::vector<sql::ColumnDefinition> columns_;
   std::vector<sql::Constraint> constraints_;
-  std::vector<sql::NamedExpr> values_;  // Of each column, from the old row.
   bool changes_rows_ = false;
 };
 

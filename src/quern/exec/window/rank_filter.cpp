@@ -69,10 +69,10 @@ class RankFilter final : public Sink {
     Contenders rows = enter(batch);
     drop_beaten(rows);
     num_passed_ += rows.batch.size;
-    // Rows that tie must reach the sort in order, so none may overtake those that are held.
     const bool are_many_beaten_later = num_passed_ > best_.size() + best_.size() / 4;
-    if (rows.batch.size > 0)
-      !held_.empty() || (may_hold_back_ && are_many_beaten_later) ? hold(rows) : sort_->consume(rows.batch);
+    // Rows that tie must reach the sort in order, so none may overtake those that are held.
+    const bool holds_back = !held_.empty() || (may_hold_back_ && are_many_beaten_later);
+    if (rows.batch.size > 0) holds_back ? hold(rows) : sort_->consume(rows.batch);
 
     const bool gives_up = best_.size() > kMaxKeptKeys ||
                           pool_.used_bytes() > MemoryBudget(pool_).allowance() / (8 * context_.options.threads);

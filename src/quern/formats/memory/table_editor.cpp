@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "quern/base/sequences.h"
 #include "quern/vector/decoded_vector.h"
 #include "quern/vector/vector_ops.h"
 
@@ -15,6 +16,30 @@ std::vector<uint32_t> rows_other_than(const std::vector<uint32_t>& excluded, siz
   std::vector<uint32_t> others;
   std::set_difference(all.begin(), all.end(), excluded.begin(), excluded.end(), std::back_inserter(others));
   return others;
+}
+
+size_t rows_left_in_chunk(const MemoryTable& table, size_t row) {
+  return table.first_row(table.chunk_of(row) + 1) - row;
+}
+
+/// Requires count <= rows_left_in_chunk(table, row).
+VectorPtr read_rows(const MemoryTable& table, size_t field, size_t row, size_t count, MemoryPool& pool) {
+  const size_t chunk = table.chunk_of(row);
+  return load(table.read(chunk, field, row - table.first_row(chunk), count, pool));
+}
+
+std::vector<Chunk> copy_side_by_side(const MemoryTable& left, const MemoryTable& right, MemoryPool& pool) {
+  ChunkWriter writer(concatenate(left.fields(), right.fields()), pool, /*first_row=*/0);
+  for (size_t row = 0; row < left.num_rows();) {
+    Batch batch{.size = std::min(rows_left_in_chunk(left, row), rows_left_in_chunk(right, row))};
+    for (const MemoryTable* side : {&left, &right}) {
+      for (size_t field = 0; field < side->fields().size(); ++field)
+        batch.columns.push_back(read_rows(*side, field, row, batch.size, pool));
+    }
+    writer.append(batch);
+    row += batch.size;
+  }
+  return writer.finish();
 }
 
 }  // namespace
@@ -83,15 +108,16 @@ MemoryTablePtr TableEditor::finish() {
 
 std::vector<Chunk> chunks_with_column(const MemoryTable& table, const MemoryTable& added, MemoryPool& pool) {
   QUERN_CHECK(added.num_rows() == table.num_rows());
+  const bool has_long_values = added.chunks().size() > 2 * ceil_div(added.num_rows(), kMaxChunkRows);
+  if (has_long_values) return copy_side_by_side(table, added, pool);
   std::vector<Chunk> chunks = table.chunks();
   for (size_t i = 0; i < chunks.size(); ++i) {
     ChunkRows wider = *chunks[i];
     VectorBuilder values(added.fields().front().type, pool, wider.size);
     while (values.size() < wider.size) {
       const size_t row = table.first_row(i) + values.size();
-      const size_t piece = added.chunk_of(row);
-      const size_t count = std::min(wider.size - values.size(), added.first_row(piece + 1) - row);
-      values.append(load(added.read(piece, 0, row - added.first_row(piece), count, pool)));
+      const size_t count = std::min(wider.size - values.size(), rows_left_in_chunk(added, row));
+      values.append(read_rows(added, 0, row, count, pool));
     }
     wider.columns.emplace_back(values, table.first_row(i), pool);
     chunks[i] = std::make_shared<const ChunkRows>(std::move(wider));

@@ -38,7 +38,8 @@ class TableEditor {
   std::vector<VectorBuilder> new_values_;
 };
 
-/// Both share the table's other columns. `added` has one column, and as many rows as the table.
+/// Both share the table's other columns, unless the added values are so long that they need shorter chunks.
+/// `added` has one column, and as many rows as the table.
 std::vector<Chunk> chunks_with_column(const MemoryTable& table, const MemoryTable& added, MemoryPool& pool);
 std::vector<Chunk> chunks_without_column(const MemoryTable& table, size_t field);
 

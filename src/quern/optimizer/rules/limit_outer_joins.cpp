@@ -24,6 +24,7 @@ PlanPtr limit_below_join(const PlanPtr& plan, std::vector<SortKey> keys, uint64_
   const auto* project = plan->as<Project>();
   const auto* join = plan->as<Join>();
   if (project == nullptr && (join == nullptr || !keeps_each_left_row(*join))) return nullptr;
+  if (!keys.empty() && is_volatile(*plan)) return nullptr;  // nextval() would count the sorted rows instead.
   const PlanPtr& input = plan->inputs[0];
   const ColumnSet columns = ids_of(input->output);
   const Substitution definitions = project != nullptr ? definitions_of(project->assignments) : Substitution();
