@@ -37,9 +37,9 @@ The command .help lists the commands that a script may hold beside SQL.
 )";
 
 enum Flag : int {
-  kCommand = 256,
-  kFile,
-  kHelp,
+  kCommand = 'c',
+  kFile = 'f',
+  kHelp = 256,
   kInit,
   kFirstCommand,
   kNoStandardInput,
@@ -58,7 +58,7 @@ struct Input {
   std::string argument;
 };
 
-/// Each takes one dash or two. None is a short option of getopt, which would take -column for -c olumn.
+/// Each takes one dash or two. -c and -f are also short options, so they need no space before their argument.
 std::vector<option> long_flags() {
   std::vector<option> flags = {{"c", required_argument, nullptr, kCommand},
                                {"s", required_argument, nullptr, kCommand},
@@ -84,7 +84,7 @@ std::vector<option> long_flags() {
 /// Returns the exit status if the flags leave nothing to run.
 std::optional<int> parse_flags(int count, char** arguments, ShellOptions& options, std::vector<Input>& inputs) {
   const std::vector<option> flags = long_flags();
-  for (int flag = 0; (flag = getopt_long_only(count, arguments, "", flags.data(), nullptr)) != -1;) {
+  for (int flag = 0; (flag = getopt_long_only(count, arguments, "c:f:", flags.data(), nullptr)) != -1;) {
     if (flag == kCommand || flag == kFile || flag == kInit || flag == kFirstCommand) {
       inputs.push_back({static_cast<Flag>(flag), optarg});
     } else if (flag == kNoStandardInput) {

@@ -187,6 +187,7 @@ def test_output_keeps_its_file_until_a_query_has_succeeded(quern, tmp_path, scri
         (["-cmd", ".mode ndjson", "-s", "SELECT 1 AS n"], '{"n":1}\n'),
         (["-cmd", ".print hi", "-no-stdin"], "hi\n"),
         (["-column", "-cmd", ".q"], ""),
+        (["-csv", "-cSELECT 1 AS n", "-f/dev/null"], "n\n1\n"),
     ],
 )
 def test_flags_and_commands_of_duckdbs_shell(quern, arguments, output):
