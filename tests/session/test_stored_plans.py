@@ -46,6 +46,12 @@ def test_sources_and_a_trace_of_version_1(quern, sources):
     ]
 
 
+def test_a_join_of_version_1_keeps_its_order_when_it_spills(quern):
+    spill = "SET operator_memory_limit = '0B'; SET batch_size = 7;"
+    rows = quern.rows(f"{spill} EXECUTE PLAN '{STORED}/version_1_order.json'")
+    assert rows == [(str(n),) for n in range(0, 600, 3)]
+
+
 def test_a_plan_keeps_its_names_and_its_files(quern, sources):
     save(quern, "SELECT count(*) AS n, count(*) AS again, max(k) AS n FROM 'parts/*/*.parquet'")
     shutil.copytree(quern.folder / "parts/k=0", quern.folder / "parts/k=5")

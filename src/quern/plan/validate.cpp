@@ -5,6 +5,7 @@
 
 #include "quern/connector/divisible_source.h"
 #include "quern/plan/exchange_nodes.h"
+#include "quern/plan/join_types.h"
 #include "quern/plan/order_nodes.h"
 #include "quern/plan/row_nodes.h"
 #include "quern/plan/set_nodes.h"
@@ -152,9 +153,8 @@ class NodeCheck {
     check_conditions(join.conditions);
     require(!join.is_dependent, "a dependent join must go through the optimizer");
     if (join.type == JoinType::kMark) check_type(join.mark, TypeId::kBoolean);
-    const bool keeps_right_rows = join.type == JoinType::kRight || join.type == JoinType::kFull ||
-                                  join.type == JoinType::kRightSemi || join.type == JoinType::kRightAnti;
-    require(!join.keeps_order || !keeps_right_rows, "a join that keeps right rows cannot keep the order of the left");
+    require(!join.keeps_order || !judges_right_rows(join.type),
+            "a join that keeps right rows cannot keep the order of the left");
     if (!join.membership) return;
     check_conditions({join.membership});
     require(join.type == JoinType::kMark || join.type == JoinType::kAnti, "only a mark or anti join has a membership");
