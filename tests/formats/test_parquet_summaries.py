@@ -43,3 +43,12 @@ def test_unused_entries_of_a_dictionary_do_not_count(quern):
     words = pa.DictionaryArray.from_arrays(pa.array([1, None, 2]), pa.array(["a", "b", "c", "d"]))
     pq.write_table(pa.table({"word": words}), quern.folder / "t.parquet")
     assert quern.rows("SELECT min(word), max(word), count(word) FROM 't.parquet'") == [("b", "c", "2")]
+
+
+def test_partition_columns_are_read_and_rewritten_files_are_seen(quern):
+    quern.rows("COPY (SELECT i % 3 AS k, i FROM range(9) t(i)) TO 'parts' (FORMAT parquet, PARTITION_BY k)")
+    assert check(quern, "min(i), max(i), count(i)", "'parts/*/*.parquet'")
+    assert not check(quern, "max(k), max(i)", "'parts/*/*.parquet'")
+    write = "COPY (FROM range({}) t(i)) TO 't.parquet';".format
+    script = f"{write(3)} PREPARE p AS SELECT max(i), count(i) FROM 't.parquet'; EXECUTE p; {write(500)} EXECUTE p"
+    assert quern.run("-csv", "-noheader", "-c", script).stdout == "2,3\n499,500\n"

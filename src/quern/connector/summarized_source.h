@@ -22,6 +22,8 @@ class SummarizedSource {
 
   virtual std::optional<uint64_t> exact_rows() const = 0;
   virtual ExactSummary exact_summary(size_t field) const = 0;
+  /// Throws if the answers are out of date, as a scan would.
+  virtual void check_unchanged() const = 0;
 };
 
 }  // namespace quern

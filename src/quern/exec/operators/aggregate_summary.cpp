@@ -65,6 +65,7 @@ std::optional<Stream> lower_from_summary(const Aggregate& node, const Lowering& 
     if (!value || value->type() != call.column.type) return std::nullopt;
     values.push_back(std::move(*value));
   }
+  source->check_unchanged();
   return Stream::from(node, std::make_shared<OneRow>(std::move(values)), node.output);
 }
 

@@ -16,7 +16,6 @@ ExactSummary summarize_exactly(const Table& table, size_t field) {
   if (table.num_known_files() < table.num_files()) return {};
   const Type& type = table.fields()[field].type;
   ExactSummary all{0, Value::null(type), Value::null(type)};
-  const TableFile* checked = nullptr;
   for (const Part& part : table.known_parts()) {
     const std::optional<StoredColumn> column = table.stored_column(*part.file, field);
     if (!column || column->field->type != type) return {};
@@ -25,7 +24,6 @@ ExactSummary summarize_exactly(const Table& table, size_t field) {
     widen(all.min, std::move(own.min), -1);
     widen(all.max, std::move(own.max), 1);
     if (!all.num_values && !all.min && !all.max) return {};
-    if (std::exchange(checked, part.file.get()) != part.file.get()) table.open(*part.file);  // Fails if it has changed.
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "quern/connector/distant_source.h"
 #include "quern/connector/parted_source.h"
@@ -77,6 +78,12 @@ class Source final : public PartedSource,
     return table_.num_known_files() == table_.num_files() ? std::optional(table_.num_known_rows()) : std::nullopt;
   }
   ExactSummary exact_summary(size_t field) const override { return summarize_exactly(table_, field); }
+  void check_unchanged() const override {
+    const TableFile* checked = nullptr;
+    for (const Part& part : table_.known_parts()) {
+      if (std::exchange(checked, part.file.get()) != part.file.get()) table_.open(*part.file);
+    }
+  }
 
   bool is_distant() const override { return table_.is_remote(); }
 
