@@ -1,5 +1,8 @@
 #include "quern/expr/time_arithmetic.h"
 
+#include <algorithm>
+#include <array>
+
 #include "quern/expr/time/date_parts.h"
 
 namespace quern {
@@ -21,7 +24,7 @@ std::optional<int64_t> add_interval(int64_t micros, const Interval& interval) {
 std::optional<int64_t> add_interval(int64_t instant, const Interval& interval, const TimeZone& zone) {
   if (interval.months == 0 && (interval.days == 0 || zone.is_utc())) return add_interval(instant, interval);
   std::array<Interval, 3> steps{{{interval.months, 0, 0}, {0, interval.days, 0}, {0, 0, interval.micros}}};
-  if (interval.months < 0 || interval.days < 0 || interval.micros < 0) std::swap(steps.front(), steps.back());
+  if (interval.months < 0 || interval.days < 0 || interval.micros < 0) std::ranges::rotate(steps, steps.end() - 1);
   std::optional<int64_t> result = instant;
   for (const Interval& step : steps) {
     const bool is_on_wall_clock = step.months != 0 || step.days != 0;

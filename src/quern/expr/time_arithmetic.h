@@ -45,8 +45,8 @@ constexpr std::optional<Interval> negate_interval(const Interval& value) {
 int64_t days_in_months_from(int32_t start, int32_t num_months);
 /// Adds the months, ending at most on the last day of the month, then the days, then the time.
 std::optional<int64_t> add_interval(int64_t micros, const Interval& interval);
-/// The same for an instant, with the months and days added on the wall clock of `zone`. An interval with a negative
-/// part goes in the opposite order, so that subtracting undoes adding.
+/// The same for an instant, with the months and days added on the wall clock of `zone`. As in DuckDB, the time goes
+/// first if any part is negative.
 std::optional<int64_t> add_interval(int64_t instant, const Interval& interval, const TimeZone& zone);
 
 }  // namespace quern
