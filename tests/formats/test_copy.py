@@ -212,6 +212,18 @@ def test_overwrite_replaces_files_of_another_compression(quern):
     assert quern.rows("SELECT v FROM read_csv('out/*/*')") == [("3",)]
 
 
+@pytest.mark.parametrize(
+    ("form", "old"), [("json", "a.jsonl"), ("parquet", "a.pq"), ("csv", "A.CSV.GZ"), ("arrow", "a.arrows")]
+)
+def test_overwrite_replaces_files_with_any_ending_of_the_format(quern, tmp_path, form, old):
+    quern.csv(f"COPY (SELECT 2 AS v) TO 'out/p=1/{old}'")
+    other = tmp_path / "out" / "p=1" / "notes.txt"
+    other.write_text("kept")
+    quern.csv(f"COPY (SELECT 1 AS p, 3 AS v) TO 'out' (FORMAT {form}, PARTITION_BY p, OVERWRITE)")
+    assert quern.rows(f"SELECT v FROM read_{form}('out')") == [("3",)]
+    assert other.exists()
+
+
 def test_appends_keep_apart_and_a_folder_gives_them_all(quern, tmp_path):
     copy = "COPY (SELECT 1 AS k, {} AS n) TO '{}' (FORMAT csv, PARTITION_BY k, APPEND{});"
     quern.csv(copy.format(1, "out", "") + copy.format(2, "other", "") + copy.format(3, "out", ", COMPRESSION gzip"))

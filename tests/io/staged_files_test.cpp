@@ -28,7 +28,7 @@ TEST(StagedFiles, KeepsOldFilesUnlessTheNewAreFlushed) {
   ASSERT_NE(::mkdtemp(folder.data()), nullptr);
   std::ofstream(folder + "/old.csv") << "a\n";
   const auto overwrite = [&] {
-    StagedFiles files(folder, ".csv", OldFiles::kReplaceFolders);
+    StagedFiles files(folder, {".csv", OldFiles::kReplaceFolders, [](const std::string&) { return true; }});
     files.start_file("");
     files.publish();
   };

@@ -1,6 +1,5 @@
 #include "quern/io/folder_change.h"
 
-#include <filesystem>
 #include <random>
 
 #include "quern/base/error.h"
@@ -9,12 +8,6 @@
 
 namespace quern {
 namespace {
-
-/// ".csv" for both a.csv and a.csv.gz.
-std::string format_ending(const std::filesystem::path& path) {
-  const bool is_compressed = path.extension() == ".gz" || path.extension() == ".zst";
-  return is_compressed ? path.stem().extension() : path.extension();
-}
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
@@ -72,14 +65,14 @@ std::string data_file_name(size_t number, const std::string& ending) {
 std::string random_name_part() { return fmt::format("_{:016x}", random_word()); }
 
 FolderChange plan_folder_change(const std::map<std::string, size_t>& num_files_by_folder,
-                                const std::set<std::string>& old_paths, const std::string& ending, OldFiles old_files,
-                                const std::string& name_pattern) {
+                                const std::set<std::string>& old_paths, const FolderRules& rules) {
+  const auto& [ending, old_files, has_same_format, name_pattern] = rules;
   std::set<std::string> written;
   for (const auto& [folder, count] : num_files_by_folder) written.insert(percent_decode(folder));
   FolderChange change;
   std::map<std::string, size_t> num_old;
   for (const std::string& path : old_paths) {
-    if (format_ending(path) != format_ending("data" + ending)) continue;
+    if (!has_same_format(path)) continue;
     const std::string folder = folder_of(path);
     ++num_old[folder];
     if (old_files != OldFiles::kReplaceFolders) continue;

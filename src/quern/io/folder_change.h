@@ -25,7 +25,6 @@ void check_name_pattern(const std::string& pattern);
 
 /// Each folder is "" or ends in a slash. Throws kIo if rows that should be replaced would stay under another layout.
 FolderChange plan_folder_change(const std::map<std::string, size_t>& num_files_by_folder,
-                                const std::set<std::string>& old_paths, const std::string& ending, OldFiles old_files,
-                                const std::string& name_pattern);
+                                const std::set<std::string>& old_paths, const FolderRules& rules);
 
 }  // namespace quern

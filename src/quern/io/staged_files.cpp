@@ -111,13 +111,12 @@ StagedFiles::StagedFiles(const std::string& target) {
   make_staging(path);
 }
 
-StagedFiles::StagedFiles(const std::string& target, std::string ending, OldFiles old_files, std::string name_pattern)
-    : ending_(std::move(ending)), old_files_(old_files), name_pattern_(std::move(name_pattern)) {
+StagedFiles::StagedFiles(const std::string& target, FolderRules rules) : rules_(std::move(rules)) {
   const std::string path = resolve_local_path(target);
   on_behalf_of(target, [&] {
     if (!fs::exists(path)) return;
     if (!fs::is_directory(path)) fail_to_write(target, ENOTDIR);
-    if (old_files == OldFiles::kRefuse && !fs::is_empty(path))
+    if (rules_.old_files == OldFiles::kRefuse && !fs::is_empty(path))
       fail(ErrorCode::kIo, "The folder \"{}\" is not empty. Say OVERWRITE or APPEND", target);
   });
   make_staging(path);
@@ -161,7 +160,8 @@ void StagedFiles::append(const std::string& folder, std::span<const std::span<co
   if (descriptor != device_) set_aside_blocks(descriptor, pieces);
   int error = write_all(descriptor, pieces);
   // publish() waits for the disk before it replaces a file, so the disk may as well start now.
-  if (descriptor != device_ && ending_.empty() && ::access(target_.c_str(), F_OK) == 0) start_flushing(descriptor);
+  if (descriptor != device_ && rules_.ending.empty() && ::access(target_.c_str(), F_OK) == 0)
+    start_flushing(descriptor);
   if (descriptor != device_ && ::close(descriptor) != 0 && error == 0) error = errno;
   if (error != 0) fail_to_write(target_, error);
 }
@@ -184,7 +184,7 @@ void StagedFiles::adopt(const std::string& name) {
 void StagedFiles::publish() {
   if (device_ >= 0) return;
   on_behalf_of(target_, [&] {
-    if (ending_.empty()) {
+    if (rules_.ending.empty()) {
       const std::string staged = staged_path(folders_.at(""), 0);
       if (fs::exists(target_)) {
         flush_to_disk(staged, target_);  // Or a power cut could keep the rename, but not the bytes.
@@ -207,9 +207,9 @@ void StagedFiles::publish_folders() const {
     for (const std::string& path : make_local_file_system()->list_below(root + folder))
       old_paths.insert(path.substr(root.size()));
   };
-  if (old_files_ == OldFiles::kReplaceFolders) add_files_below("");
+  if (rules_.old_files == OldFiles::kReplaceFolders) add_files_below("");
   for (const auto& [name, folder] : folders_) add_files_below(name);  // It may be a link, which the above passes over.
-  const FolderChange change = plan_folder_change(num_files, old_paths, ending_, old_files_, name_pattern_);
+  const FolderChange change = plan_folder_change(num_files, old_paths, rules_);
 
   // A removal or a rename may reach the disk before the new bytes do, and a power cut would then leave neither.
   std::vector<std::string> replacing;

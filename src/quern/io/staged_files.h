@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -21,6 +22,15 @@ enum class OldFiles : uint8_t {
 
 inline constexpr const char* kDefaultNamePattern = "data_{i}";
 
+/// How files are added to a target folder.
+struct FolderRules {
+  std::string ending;  // Of the new files, such as ".csv.gz".
+  OldFiles old_files = OldFiles::kRefuse;
+  /// Whether a reader of the folder would take that old file along with the new ones.
+  std::function<bool(const std::string& path)> has_same_format = [](const std::string&) { return false; };
+  std::string name_pattern = kDefaultNamePattern;  // See io/folder_change.h.
+};
+
 class StagedFiles {
  public:
   /// Of files that no reader's glob matches.
@@ -28,9 +38,8 @@ class StagedFiles {
 
   /// The target is one file. A device or pipe, such as /dev/stdout, is written directly.
   explicit StagedFiles(const std::string& target);
-  /// The target is a folder of files with that ending, which are named as in io/folder_change.h.
-  StagedFiles(const std::string& target, std::string ending, OldFiles old_files,
-              std::string name_pattern = kDefaultNamePattern);
+  /// The target is a folder.
+  StagedFiles(const std::string& target, FolderRules rules);
   StagedFiles(const StagedFiles&) = delete;
   /// Removes what was not published.
   ~StagedFiles();
@@ -60,9 +69,7 @@ class StagedFiles {
   void publish_folders() const;
 
   std::string target_;
-  std::string ending_;  // Empty if the target is one file.
-  OldFiles old_files_ = OldFiles::kRefuse;
-  std::string name_pattern_;
+  FolderRules rules_;  // Without an ending if the target is one file.
   std::string staging_;
   std::map<std::string, Folder> folders_;
   int device_ = -1;

@@ -17,19 +17,18 @@ CopyWriter::CopyWriter(WritePlan plan, const ConnectionState& connection, std::o
       pool_(connection.engine->pool->add_child("COPY")) {
   if (!place_) connection.engine->files->rules().require_with_links(plan.path);
   if (is_url(plan.path)) {
-    upload_.emplace(connection.engine->files->remote(), plan.path, is_folder_ ? plan.ending : "",
-                    place_ ? OldFiles::kKeep : plan.old_files, std::exchange(plan.name_pattern, kDefaultNamePattern));
+    FolderRules rules = std::exchange(plan.folder, {plan.folder.ending});
+    if (!is_folder_) rules.ending.clear();
+    if (place_) rules.old_files = OldFiles::kKeep;
+    upload_.emplace(connection.engine->files->remote(), plan.path, std::move(rules));
     plan.path = upload_->local_path();
-    plan.old_files = OldFiles::kRefuse;
   } else if (place_) {
     const std::string target = std::exchange(plan.path, place_->shared + "/task-XXXXXX");
     if (::mkdtemp(plan.path.data()) == nullptr) {
       fail(ErrorCode::kIo, "A worker cannot write to \"{}\". Every node must see that folder, under the same path",
            target);
     }
-    plan.ending = StagedFiles::kHiddenEnding;
-    plan.old_files = OldFiles::kRefuse;
-    plan.name_pattern = kDefaultNamePattern;
+    plan.folder = {StagedFiles::kHiddenEnding};
     task_folder_ = std::filesystem::path(plan.path).filename();
   }
   const auto submit = [this](std::function<void()> job) { scheduler_->submit(std::move(job), Priority::kLow); };

@@ -47,9 +47,8 @@ TableWriter::TableWriter(WritePlan plan, Submit submit, size_t num_workers, Memo
           stored_types(plan_), plan_.encoder->block_rows(),
           std::min(plan_.encoder->block_bytes(), pool.limit() / kBlocksShare / (max_jobs_ + 1)),
           [this](RowBlock rows) { submit_block(std::move(rows)); }, pool) {
-  files_ = plan_.is_folder()
-               ? std::make_unique<StagedFiles>(plan_.path, plan_.ending, plan_.old_files, plan_.name_pattern)
-               : std::make_unique<StagedFiles>(plan_.path);
+  files_ = plan_.is_folder() ? std::make_unique<StagedFiles>(plan_.path, plan_.folder)
+                             : std::make_unique<StagedFiles>(plan_.path);
   if (plan_.partition_columns.empty()) partitions_.emplace_back();
 }
 

@@ -25,12 +25,10 @@ struct WritePlan {
   std::vector<size_t> stored_columns;     // Those that the encoder gets.
   std::vector<size_t> partition_columns;  // Those that name folders.
   std::optional<uint64_t> file_bytes;     // A file ends with the block that takes it past this.
-  std::string ending;                     // Of the files in a folder, such as ".csv.gz".
-  OldFiles old_files = OldFiles::kRefuse;
+  FolderRules folder;
   UtcOffsetAt offset_at;
-  std::optional<uint64_t> file_blocks;             // Or with this many blocks.
-  std::string name_pattern = kDefaultNamePattern;  // See io/folder_change.h.
-  bool wants_folder = false;                       // Even for one file.
+  std::optional<uint64_t> file_blocks;  // Or with this many blocks.
+  bool wants_folder = false;            // Even for one file.
 
   bool is_folder() const { return !partition_columns.empty() || file_bytes || file_blocks || wants_folder; }
 };

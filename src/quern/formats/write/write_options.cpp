@@ -73,8 +73,8 @@ void pick_files(const NamedOptions& options, WritePlan& plan) {
   }
   plan.wants_folder = options.flag("per_thread_output").value_or(false);
   const std::optional<std::string> pattern = options.text({"filename_pattern"});
-  if (pattern) check_name_pattern(plan.name_pattern = *pattern);
-  if (!plan.is_folder() && (plan.old_files == OldFiles::kKeep || pattern)) {
+  if (pattern) check_name_pattern(plan.folder.name_pattern = *pattern);
+  if (!plan.is_folder() && (plan.folder.old_files == OldFiles::kKeep || pattern)) {
     fail(ErrorCode::kBinder, "{} needs a folder, which PARTITION_BY, FILE_SIZE_BYTES or PER_THREAD_OUTPUT writes",
          pattern ? "FILENAME_PATTERN" : "APPEND");
   }
@@ -126,7 +126,7 @@ WritePlan plan_write(const std::string& path, std::vector<Field> fields, const s
   const NamedOptions options("COPY to " + format.name, given, known_options(format));
   WritePlan plan{.path = path,
                  .fields = std::move(fields),
-                 .old_files = pick_old_files(options),
+                 .folder = {.old_files = pick_old_files(options)},
                  .offset_at = std::move(offset_at)};
   pick_columns(options, plan);
   pick_files(options, plan);
@@ -134,10 +134,11 @@ WritePlan plan_write(const std::string& path, std::vector<Field> fields, const s
   std::vector<Field> stored;
   for (const size_t column : plan.stored_columns) stored.push_back(plan.fields[column]);
   const Codec codec = pick_codec(path, format, options);
-  plan.ending = "." + format.name +
-                (!format.is_text || codec == Codec::kNone ? ""
-                 : codec == Codec::kGzip                  ? ".gz"
-                                                          : ".zst");
+  plan.folder.ending = "." + format.name + (format.is_text ? compression_ending(codec) : "");
+  plan.folder.has_same_format = [reader = std::string_view(format.reader)](const std::string& old_path) {
+    const FormatDefinition* old = format_by_ending(old_path);
+    return old != nullptr && old->reader == reader;
+  };
   plan.encoder = format.make_encoder({path, stored, options, codec, plan.offset_at});
   return plan;
 }

@@ -15,19 +15,14 @@ namespace quern::remote {
 
 namespace fs = std::filesystem;
 
-RemoteTarget::RemoteTarget(const RemoteFiles& files, std::string url, std::string ending, OldFiles old_files,
-                           std::string name_pattern)
-    : files_(files),
-      url_(std::move(url)),
-      ending_(std::move(ending)),
-      old_files_(old_files),
-      name_pattern_(std::move(name_pattern)) {
+RemoteTarget::RemoteTarget(const RemoteFiles& files, std::string url, FolderRules rules)
+    : files_(files), url_(std::move(url)), rules_(std::move(rules)) {
   if (!is_s3_url(url_))
     fail(ErrorCode::kNotSupported, "Cannot write \"{}\": of URLs, only s3:// can be written", without_secrets(url_));
-  if (ending_.empty() && url_.ends_with('/'))
+  if (rules_.ending.empty() && url_.ends_with('/'))
     fail(ErrorCode::kIo, "Cannot write \"{}\": it is a folder", without_secrets(url_));
-  if (!ending_.empty() && !url_.ends_with('/')) url_ += '/';
-  if (!ending_.empty() && old_files == OldFiles::kRefuse && !files.s3().list(url_, "", true).empty())
+  if (!rules_.ending.empty() && !url_.ends_with('/')) url_ += '/';
+  if (!rules_.ending.empty() && rules_.old_files == OldFiles::kRefuse && !files.s3().list(url_, "", true).empty())
     fail(ErrorCode::kIo, "The folder \"{}\" is not empty. Say OVERWRITE or APPEND", url_);
   const std::string home = SpillSpace::of(*files.network().pool).directory();
   if (home.empty()) fail(ErrorCode::kIo, "Cannot write \"{}\" while temp_directory is empty", without_secrets(url_));
@@ -42,11 +37,12 @@ RemoteTarget::RemoteTarget(const RemoteFiles& files, std::string url, std::strin
 RemoteTarget::~RemoteTarget() {
   std::error_code ignored;
   fs::remove_all(staging_, ignored);
-  if (!mark_.empty()) abort_open_uploads(files_.s3(), url_, mark_ + ending_);
+  if (!mark_.empty()) abort_open_uploads(files_.s3(), url_, mark_ + rules_.ending);
 }
 
 std::optional<std::string> RemoteTarget::share() {
-  if (old_files_ == OldFiles::kReplaceSameNames || name_pattern_ != kDefaultNamePattern) return std::nullopt;
+  if (rules_.old_files == OldFiles::kReplaceSameNames || rules_.name_pattern != kDefaultNamePattern)
+    return std::nullopt;
   return mark_ = random_name_part();
 }
 
@@ -62,8 +58,8 @@ std::vector<SentFile> RemoteTarget::send(const std::string& mark, size_t writer)
   std::vector<Upload> uploads;
   for (const auto& [folder, count] : count_local_files()) {
     for (size_t file = 0; file < count; ++file) {
-      uploads.push_back({local_path() + '/' + folder + data_file_name(file, ending_),
-                         fmt::format("{}{}data_{:05}_{:05}{}{}", url_, folder, writer, file, mark, ending_)});
+      uploads.push_back({local_path() + '/' + folder + data_file_name(file, rules_.ending),
+                         fmt::format("{}{}data_{:05}_{:05}{}{}", url_, folder, writer, file, mark, rules_.ending)});
     }
   }
   return send_files(files_.s3(), uploads, *files_.network().pool);
@@ -74,19 +70,19 @@ void RemoteTarget::publish() const {
   const auto upload = [&](const std::vector<Upload>& uploads) {
     complete_uploads(files_.s3(), send_files(files_.s3(), uploads, pool), pool);
   };
-  if (ending_.empty()) return upload({{local_path(), url_}});
+  if (rules_.ending.empty()) return upload({{local_path(), url_}});
 
   std::set<std::string> old_paths;
   for (const Object& object : files_.s3().list(url_, "", true)) old_paths.insert(object.url.substr(url_.size()));
   std::map<std::string, size_t> num_files = adopted_.empty() ? count_local_files() : std::map<std::string, size_t>();
   // Adopted files have their names, so their folders need none.
   for (const SentFile& file : adopted_) num_files[file.url.substr(0, file.url.rfind('/') + 1).substr(url_.size())] = 0;
-  const FolderChange change = plan_folder_change(num_files, old_paths, ending_, old_files_, name_pattern_);
+  const FolderChange change = plan_folder_change(num_files, old_paths, rules_);
 
   std::vector<Upload> uploads;
   for (const auto& [folder, paths] : change.added) {
     for (size_t file = 0; file < paths.size(); ++file)
-      uploads.push_back({local_path() + '/' + folder + data_file_name(file, ending_), url_ + paths[file]});
+      uploads.push_back({local_path() + '/' + folder + data_file_name(file, rules_.ending), url_ + paths[file]});
   }
   Interruption::current()();
   adopted_.empty() ? upload(uploads) : complete_uploads(files_.s3(), adopted_, pool);

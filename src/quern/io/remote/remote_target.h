@@ -16,9 +16,8 @@ namespace quern::remote {
 
 class RemoteTarget {
  public:
-  /// For a folder, `ending` is that of its files, as in StagedFiles; for one file it is empty.
-  RemoteTarget(const RemoteFiles& files, std::string url, std::string ending, OldFiles old_files,
-               std::string name_pattern);
+  /// For one file, the rules have no ending.
+  RemoteTarget(const RemoteFiles& files, std::string url, FolderRules rules);
   RemoteTarget(const RemoteTarget&) = delete;
   ~RemoteTarget();
 
@@ -40,9 +39,7 @@ class RemoteTarget {
 
   const RemoteFiles& files_;
   std::string url_;
-  std::string ending_;
-  OldFiles old_files_;
-  std::string name_pattern_;
+  FolderRules rules_;
   std::string staging_;
   std::string mark_;
   std::vector<SentFile> adopted_;
