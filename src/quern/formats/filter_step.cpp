@@ -12,7 +12,6 @@ namespace {
 /// A dynamic filter that passes more than this share of a trial's rows rests for a while.
 constexpr double kUselessPassRate = 0.8;
 constexpr size_t kTrialRows = size_t{1} << 14;
-constexpr size_t kRestRows = size_t{1} << 19;
 
 constexpr double kDecay = 0.9;
 
@@ -25,10 +24,7 @@ FilterStep::FilterStep(const ScanFilter& filter, const ScanRequest& request, Mem
 
 bool FilterStep::wants(size_t num_rows) {
   if (!filter_->dynamic) return true;
-  if (rows_to_rest_ > 0) {
-    rows_to_rest_ -= std::min(rows_to_rest_, num_rows);
-    return false;
-  }
+  if (!testing_.is_due(num_rows)) return false;
   if (const uint64_t version = filter_->dynamic->version(); version != version_) {
     version_ = version;
     values_filter_ = filter_->dynamic->current();
@@ -69,9 +65,8 @@ void FilterStep::record(size_t num_tested, size_t num_passed, int64_t nanos) {
   rows_on_trial_ += num_tested;
   passed_on_trial_ += num_passed;
   if (rows_on_trial_ < kTrialRows) return;
-  if (static_cast<double>(passed_on_trial_) > kUselessPassRate * static_cast<double>(rows_on_trial_)) {
-    rows_to_rest_ = kRestRows;
-  }
+  if (static_cast<double>(passed_on_trial_) > kUselessPassRate * static_cast<double>(rows_on_trial_))
+    testing_.note_failure();
   rows_on_trial_ = passed_on_trial_ = 0;
 }
 

@@ -1,6 +1,7 @@
 // formats/filter_step.h: one filter of a scan as one driver runs it, with what it has cost and dropped so far.
 #pragma once
 
+#include "quern/base/backoff.h"
 #include "quern/expr/evaluator.h"
 #include "quern/formats/scan_filters.h"
 
@@ -45,7 +46,7 @@ class FilterStep {
   double nanos_ = 0;
   size_t rows_on_trial_ = 0;
   size_t passed_on_trial_ = 0;
-  size_t rows_to_rest_ = 0;
+  Backoff testing_{size_t{1} << 19};  // In rows.
 };
 
 }  // namespace quern

@@ -115,17 +115,13 @@ bool GroupTable::find_runs(const VectorPtr& key) {
 
 /// Where rows often have the keys of the row before, it hashes only the first of each run.
 bool GroupTable::find_repeated_keys(Columns keys) {
-  constexpr size_t kBatchesAfterFailure = 16;
   const bool is_remembered = kind_ == Kind::kHashed && keys.size() == 1 && keys[0]->is_dictionary();
   if (kind_ == Kind::kRising || kind_ == Kind::kDirect || is_remembered) return false;
-  if (batches_until_repeats_ > 0) {
-    --batches_until_repeats_;
-    return false;
-  }
+  if (!repeats_.is_due()) return false;
   const size_t num_rows = keys[0]->size();
   const KeyChanges changes(keys, pool_);
   if (4 * changes.rows.size() > 3 * num_rows) {
-    batches_until_repeats_ = kBatchesAfterFailure;
+    repeats_.note_failure();
     return false;
   }
   std::vector<VectorPtr> firsts;

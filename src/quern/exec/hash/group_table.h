@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "quern/base/backoff.h"
 #include "quern/exec/hash/group_index.h"
 #include "quern/exec/hash/group_key_packer.h"
 #include "quern/expr/state/hashed_index.h"
@@ -69,7 +70,7 @@ class GroupTable {
   std::variant<std::monostate, DirectIndex, PackedIndex, HashedIndex> index_;
   int64_t last_key_ = 0;  // For kRising.
   size_t num_repeats_ = 0;
-  size_t batches_until_repeats_ = 0;  // Before they are looked for again.
+  Backoff repeats_{16};  // In batches.
 
   // Where all keys are small dictionaries: the id of each combination of their entries, or kNoRow.
   std::vector<VectorPtr> dictionaries_;

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "quern/base/backoff.h"
 #include "quern/base/positions.h"
 #include "quern/exec/operators/batch_transform.h"
 #include "quern/expr/state/hashed_index.h"
@@ -33,14 +34,10 @@ struct Thinner {
   std::atomic<uint64_t>& bound;
   MemoryPool& pool;
   std::set<uint64_t> lowest;
-  size_t batches_to_rest = 0;
+  Backoff thinning{64};
 
   Batch operator()(Batch batch) {
-    constexpr size_t kBatchesAfterFailure = 64;
-    if (batches_to_rest > 0) {
-      --batches_to_rest;
-      return batch;
-    }
+    if (!thinning.is_due()) return batch;
     const PoolArray<uint64_t> hashes = hashes_of(batch, keys, pool);
     uint64_t shared = bound.load(std::memory_order_relaxed);
     uint64_t own = shared;
@@ -52,7 +49,7 @@ struct Thinner {
     while (own < shared && !bound.compare_exchange_weak(shared, own, std::memory_order_relaxed)) {
     }
     Batch kept = rows_within(batch, hashes, own, pool);
-    if (2 * kept.size > batch.size) batches_to_rest = kBatchesAfterFailure;
+    if (2 * kept.size > batch.size) thinning.note_failure();
     return kept;
   }
 };

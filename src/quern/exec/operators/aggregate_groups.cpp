@@ -141,13 +141,9 @@ void Groups::feed(const Call& call, const RowGroups& groups, Columns columns, bo
 
 bool Groups::add_runs(const Batch& rows) {
   constexpr size_t kShortestRun = 16;
-  constexpr size_t kBatchesAfterFailure = 32;
   if (!takes_runs_ || rows.columns.empty() || rows.size < kShortestRun) return false;
-  if (batches_until_runs_ > 0) {
-    --batches_until_runs_;
-    return false;
-  }
-  batches_until_runs_ = kBatchesAfterFailure;
+  if (!runs_.is_due()) return false;
+  runs_.note_failure();  // Until it proves otherwise.
   Batch loaded{rows.size};
   for (const VectorPtr& column : rows.columns) {
     const VectorPtr& values = loaded.columns.emplace_back(load(column));
@@ -156,7 +152,7 @@ bool Groups::add_runs(const Batch& rows) {
   const KeyChanges changes(loaded.columns, pool_);
   const Rows firsts = changes.rows;
   if (firsts.size() * kShortestRun > rows.size) return false;
-  batches_until_runs_ = 0;
+  runs_.note_success();
   PoolArray<uint32_t> repeats(pool_, firsts.size());
   for (size_t run = 0; run < firsts.size(); ++run)
     repeats[run] = static_cast<uint32_t>(run + 1 < firsts.size() ? firsts[run + 1] : rows.size) - firsts[run];

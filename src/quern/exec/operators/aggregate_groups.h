@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "quern/base/backoff.h"
 #include "quern/exec/hash/group_table.h"
 #include "quern/expr/state/holistic.h"
 #include "quern/expr/state/repeatable.h"
@@ -141,7 +142,7 @@ class Groups {
   size_t num_counting_ = 0;             // Counts and averages, which can share one count of the rows.
   bool is_holistic_ = false;
   bool takes_runs_ = true;
-  size_t batches_until_runs_ = 0;
+  Backoff runs_{32};  // In batches.
   bool is_empty_ = true;
   mutable size_t bytes_when_empty_ = 0;
 };

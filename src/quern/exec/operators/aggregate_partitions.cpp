@@ -161,16 +161,12 @@ void GroupPartitions::merge(size_t partition) {
 }
 
 bool GroupPartitions::shrinks_by_merging(size_t partition) {
-  constexpr size_t kSpillsAfterFailure = 64;
   const size_t bytes = resident_bytes(partition);
   if (scratch_.is_holistic() || bytes > MemoryBudget(pool_).buffer_bytes()) return false;
-  if (spills_until_merge_ > 0) {
-    --spills_until_merge_;
-    return false;
-  }
+  if (!merging_.is_due()) return false;
   merge(partition);
   if (resident_bytes(partition) <= bytes / 2) return true;
-  spills_until_merge_ = kSpillsAfterFailure;
+  merging_.note_failure();
   return false;
 }
 

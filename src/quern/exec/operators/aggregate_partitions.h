@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "quern/base/backoff.h"
 #include "quern/exec/operators/aggregate_groups.h"
 #include "quern/vector/partitioned_batches.h"
 
@@ -101,7 +102,7 @@ class GroupPartitions {
   size_t borrowed_bytes_ = 0;
   Groups scratch_;
   size_t next_to_spill_ = 0;
-  size_t spills_until_merge_ = 0;
+  Backoff merging_{64};  // In spills.
 };
 
 }  // namespace quern

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "quern/base/backoff.h"
 #include "quern/exec/operators/batch_transform.h"
 #include "quern/expr/evaluator.h"
 #include "quern/vector/vector_ops.h"
@@ -20,17 +21,13 @@ class SidewaysTest {
       version_ = version;
       filter_ = source_->current();
     }
-    if (!filter_ || batch.size == 0) return batch;
-    if (batches_to_rest_ > 0) {
-      --batches_to_rest_;
-      return batch;
-    }
+    if (!filter_ || batch.size == 0 || !testing_.is_due()) return batch;
     const Buffer passed = Buffer::of<uint64_t>(bits::num_words(batch.size), pool);
     filter_->test(*flatten(batch.columns[position_], pool), passed.as<uint64_t>(), pool);
     const size_t count = bits::count(passed.as<uint64_t>(), batch.size);
     if (count == batch.size && !may_rest_) return batch;
     if (may_rest_ && 4 * count > 3 * batch.size) {
-      batches_to_rest_ = kRest;
+      testing_.note_failure();
       return batch;
     }
     const Buffer rows = Buffer::of<uint32_t>(count, pool);
@@ -39,14 +36,12 @@ class SidewaysTest {
   }
 
  private:
-  static constexpr size_t kRest = 15;
-
   size_t position_;
   std::shared_ptr<const DynamicFilter> source_;
   bool may_rest_;
   ColumnFilterPtr filter_;
   uint64_t version_ = 0;
-  size_t batches_to_rest_ = 0;
+  Backoff testing_{15};
 };
 
 }  // namespace

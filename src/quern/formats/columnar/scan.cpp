@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "quern/base/backoff.h"
 #include "quern/formats/columnar/open_part.h"
 #include "quern/formats/filtered_reader.h"
 #include "quern/io/read_ahead.h"
@@ -42,18 +43,6 @@ struct PieceMorsel final : Morsel {
   std::vector<Piece> pieces;
   uint64_t num_rows = 0;
   double num_bytes = 0;
-};
-
-/// Whether to try what costs a little and helps only on some data. Each failure doubles the rest before the next try.
-class Backoff {
- public:
-  bool is_due() { return rest_ == 0 || (--rest_, false); }
-  void record(bool has_helped) { rest_ = next_rest_ = has_helped ? 0 : std::min(2 * next_rest_ + 1, kLongestRest); }
-
- private:
-  static constexpr size_t kLongestRest = 31;
-  size_t rest_ = 0;
-  size_t next_rest_ = 0;
 };
 
 class Scan final : public TableScan {
@@ -331,7 +320,8 @@ class Scan::Reader final : public MorselReader {
     if (std::find(needs_test.begin(), needs_test.end(), true) == needs_test.end() || !page_pruning_.is_due()) return;
     kept_ = part_->prune_pages(scan_.filters_, needs_test);
     if (!kept_) return;
-    page_pruning_.record(kept_->size() != 1 || kept_->front().end - kept_->front().begin < planned_->part.num_rows);
+    const bool has_pruned = kept_->size() != 1 || kept_->front().end - kept_->front().begin < planned_->part.num_rows;
+    has_pruned ? page_pruning_.note_success() : page_pruning_.note_failure();
   }
 
   void keep_ranges_of(const Piece& piece) {
@@ -355,7 +345,7 @@ class Scan::Reader final : public MorselReader {
   std::unique_ptr<OpenPart> part_;
   std::optional<std::vector<RowRange>> kept_;  // What the part's page indexes leave.
   uint64_t end_ = 0;                           // Of the latest piece.
-  Backoff page_pruning_;
+  Backoff page_pruning_{1, 31};
   FilteredReader rows_;
 };
 

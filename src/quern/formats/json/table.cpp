@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "quern/base/backoff.h"
 #include "quern/base/text.h"
 #include "quern/formats/json/column_builder.h"
 #include "quern/formats/utf8.h"
@@ -81,7 +82,7 @@ class Observer {
  private:
   bool take_quickly(Records& records, const char* start) {
     constexpr size_t kBatchRows = 1024;
-    if (num_slow_left_ > 0) return false;
+    if (!building_.is_due()) return false;
     if (!builder_) builder_.emplace(shape_, context_.emplace(rules_.reader, framing_ == Framing::kLines, pool_));
     if (num_built_ == kBatchRows) narrow();
     if (records.pass(builder_->append(start, num_built_))) {
@@ -90,7 +91,7 @@ class Observer {
     }
     builder_->truncate(num_built_);
     // Making a builder costs as much as its fields, so a shape that keeps changing must not get one for each record.
-    num_slow_left_ = slow_run_ = std::min(2 * slow_run_, kBatchRows);
+    building_.note_failure();
     return false;
   }
 
@@ -101,7 +102,6 @@ class Observer {
       bad.problem += kSkippingAdvice;
       bad.fail_in(records.chunk());
     }
-    num_slow_left_ -= num_slow_left_ > 0 ? 1 : 0;
     if (root == nullptr || is_fixed_) return;
     narrow();
     builder_.reset();
@@ -125,8 +125,7 @@ class Observer {
   std::optional<BuildContext> context_;
   std::optional<ColumnBuilder> builder_;
   size_t num_built_ = 0;
-  size_t slow_run_ = 2;
-  size_t num_slow_left_ = 0;
+  Backoff building_{3, 1023};  // In records.
 };
 
 /// Adds why a column, or each field inside it, is VARCHAR although it looks like something else.

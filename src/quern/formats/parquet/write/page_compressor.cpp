@@ -17,17 +17,14 @@ constexpr size_t kSampleNumbers = 1024;
 
 std::span<const uint8_t> PageCompressor::compress(std::span<const uint8_t> page, size_t num_numbers,
                                                   bool is_dictionary) {
-  constexpr size_t kRestAfterFailure = 3;  // Pages of a chunk are alike, and packed codes rarely shrink.
   if (options_.codec == Codec::kNone) return page;
   if (compress_numbers(page, num_numbers)) return out_;
-  if (pages_to_rest_ > 0) {
+  if (!searching_.is_due()) {
     out_.clear();
     snappy::encode_as_literal(page, out_);
-    --pages_to_rest_;
   } else {
     search(page);
-    if (options_.codec == Codec::kSnappy && !is_dictionary && out_.size() >= page.size())
-      pages_to_rest_ = kRestAfterFailure;
+    if (options_.codec == Codec::kSnappy && !is_dictionary && out_.size() >= page.size()) searching_.note_failure();
   }
   return out_;
 }

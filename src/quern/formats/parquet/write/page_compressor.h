@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "quern/base/backoff.h"
 #include "quern/formats/parquet/write/encoder.h"
 
 namespace quern::parquet {
@@ -34,7 +35,7 @@ class PageCompressor {
   MemoryPool& pool_;
   ByteArray out_;
   std::optional<Layout> layout_;  // From the first page of numbers.
-  size_t pages_to_rest_ = 0;
+  Backoff searching_{3};          // Pages of a chunk are alike, and packed codes rarely shrink.
 };
 
 }  // namespace quern::parquet
