@@ -7,13 +7,11 @@
 #include <cstdio>
 #include <system_error>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "quern/base/error.h"
+#include "quern/memory/kept_bytes.h"
 #include "quern/memory/pool_array.h"
-#include "quern/memory/spill_block.h"
-#include "quern/memory/spill_space.h"
 
 namespace quern {
 namespace {
@@ -26,9 +24,8 @@ class KeptPipe final : public Pipe {
  public:
   KeptPipe(FileInfo info, MemoryPoolPtr pool)
       : info_(std::move(info)),
-        pool_(std::move(pool)),
         input_(std::fopen(info_.path.c_str(), "rbe"), std::fclose),
-        last_block_(*pool_) {
+        kept_(kBlockBytes, std::move(pool)) {
     if (!input_) refuse();
   }
 
@@ -37,15 +34,15 @@ class KeptPipe final : public Pipe {
   size_t read_at(uint64_t offset, std::span<uint8_t> bytes) override {
     const std::lock_guard lock(mutex_);
     if (has_lost_bytes_) fail(ErrorCode::kIo, "Cannot read \"{}\" again after an error", info_.path);
-    QUERN_CHECK(offset <= size_);
-    const size_t num_kept = std::min<uint64_t>(bytes.size(), size_ - offset);
-    recall(offset, bytes.first(num_kept));
+    QUERN_CHECK(offset <= kept_.size());
+    const size_t num_kept = std::min<uint64_t>(bytes.size(), kept_.size() - offset);
+    kept_.read(offset, bytes.first(num_kept), recalled_);
     if (num_kept == bytes.size() || !input_) return num_kept;
     has_lost_bytes_ = true;
     const size_t count = std::fread(&bytes[num_kept], 1, bytes.size() - num_kept, input_.get());
     if (std::ferror(input_.get()) != 0) refuse();
     if (std::feof(input_.get()) != 0) input_.reset();
-    keep(bytes.subspan(num_kept, count));
+    kept_.append(bytes.subspan(num_kept, count));
     has_lost_bytes_ = false;
     return num_kept + count;
   }
@@ -55,51 +52,11 @@ class KeptPipe final : public Pipe {
     fail(ErrorCode::kIo, "Cannot read \"{}\": {}", info_.path, std::generic_category().message(errno));
   }
 
-  void recall(uint64_t offset, std::span<uint8_t> bytes) {
-    for (size_t done = 0; done < bytes.size();) {
-      const size_t within = (offset + done) % kBlockBytes;
-      const size_t count = std::min(bytes.size() - done, kBlockBytes - within);
-      std::copy_n(block((offset + done) / kBlockBytes) + within, count, &bytes[done]);
-      done += count;
-    }
-  }
-
-  const uint8_t* block(size_t index) {
-    if (index == blocks_.size()) return last_block_.begin();
-    if (const auto* in_memory = std::get_if<Buffer>(&blocks_[index])) return in_memory->data();
-    if (!recalled_ || recalled_index_ != index) recalled_ = std::get<SpillBlock>(blocks_[index]).read(*pool_);
-    recalled_index_ = index;
-    return recalled_.data();
-  }
-
-  void keep(std::span<const uint8_t> bytes) {
-    size_ += bytes.size();
-    while (!bytes.empty()) {
-      if (last_block_.size() == kBlockBytes) set_last_block_aside();
-      const size_t count = std::min(bytes.size(), kBlockBytes - last_block_.size());
-      last_block_.append(bytes.first(count));
-      bytes = bytes.subspan(count);
-    }
-  }
-
-  void set_last_block_aside() {
-    if (SpillSpace::of(*pool_).directory().empty()) {
-      blocks_.emplace_back(last_block_.release());
-    } else {
-      blocks_.emplace_back(SpillBlock::write({last_block_.begin(), kBlockBytes}, *pool_));
-      last_block_.clear();
-    }
-  }
-
   FileInfo info_;
-  MemoryPoolPtr pool_;
   std::mutex mutex_;
   Stream input_;  // Null once it has ended.
-  std::vector<std::variant<SpillBlock, Buffer>> blocks_;
-  PoolArray<uint8_t> last_block_;
-  Buffer recalled_;
-  size_t recalled_index_ = 0;
-  uint64_t size_ = 0;
+  KeptBytes kept_;
+  KeptBytes::Recalled recalled_;
   bool has_lost_bytes_ = false;
 };
 

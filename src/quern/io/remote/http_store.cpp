@@ -1,57 +1,48 @@
 #include "quern/io/remote/http_store.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 #include <utility>
 
 #include "quern/base/error.h"
-#include "quern/base/hash.h"
 #include "quern/io/percent.h"
 #include "quern/io/remote/xml.h"
-#include "quern/memory/spill_block.h"
+#include "quern/memory/kept_bytes.h"
 
 namespace quern::remote {
 namespace {
 
-/// A body that is kept in the engine's temporary files, but for its last block.
+/// A reply's body. Its hash stands in for a version.
 class Download final : public File {
  public:
-  explicit Download(MemoryPoolPtr pool) : pool_(std::move(pool)) {}
+  explicit Download(MemoryPoolPtr pool) : bytes_(256 << 10, std::move(pool)) { clear(); }
 
-  void clear() { *this = Download(pool_); }
-  void append(std::span<const uint8_t> bytes) {
-    info_.size += bytes.size();
-    last_.insert(last_.end(), bytes.begin(), bytes.end());
-    while (last_.size() > kBlockSize) {
-      blocks_.push_back(SpillBlock::write({last_.data(), kBlockSize}, *pool_));
-      hash_ = combine_hashes(hash_, hash_bytes(last_.data(), kBlockSize));
-      last_.erase(last_.begin(), last_.begin() + kBlockSize);
-    }
+  void clear() {
+    bytes_.clear();
+    info_.size = 0;
+    XXH3_64bits_reset(&hash_);
   }
-  uint64_t hash() const { return combine_hashes(hash_, hash_bytes(last_.data(), last_.size())); }
+  void append(std::span<const uint8_t> bytes) {
+    bytes_.append(bytes);
+    info_.size = bytes_.size();
+    XXH3_64bits_update(&hash_, bytes.data(), bytes.size());
+  }
+  uint64_t hash() const { return XXH3_64bits_digest(&hash_); }
 
   const FileInfo& info() const override { return info_; }
-
   void read_at(uint64_t offset, std::span<uint8_t> bytes) const override {
-    while (!bytes.empty()) {
-      const size_t block = offset / kBlockSize;
-      const size_t count = std::min<size_t>(bytes.size(), kBlockSize - offset % kBlockSize);
-      const Buffer stored = block < blocks_.size() ? blocks_[block].read(*pool_) : Buffer();
-      std::copy_n((stored ? stored.data() : last_.data()) + offset % kBlockSize, count, bytes.data());
-      offset += count;
-      bytes = bytes.subspan(count);
-    }
+    KeptBytes::Recalled recalled;
+    bytes_.read(offset, bytes, recalled);
   }
 
  private:
-  static constexpr size_t kBlockSize = 256 << 10;
-
-  MemoryPoolPtr pool_;
+  XXH3_state_t hash_{};
+  KeptBytes bytes_;
   FileInfo info_;
-  std::vector<SpillBlock> blocks_;
-  std::vector<uint8_t> last_;
-  uint64_t hash_ = 0;
 };
 
 struct ContentRange {
