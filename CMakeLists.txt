@@ -30,6 +30,7 @@ quern_layer(vector USES memory PRIVATE PkgConfig::hwy)
 quern_layer(io USES memory
   PRIVATE PkgConfig::snappy PkgConfig::zstd PkgConfig::lz4 PkgConfig::deflate PkgConfig::brotli PkgConfig::isal
     simdjson::simdjson ${CMAKE_DL_LIBS})
+target_include_directories(quern_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 quern_layer(expr USES vector PRIVATE PkgConfig::hwy cctz::cctz FastFloat::fast_float)
 quern_layer(functions USES expr
   PRIVATE PkgConfig::hwy PkgConfig::re2 PkgConfig::utf8proc cctz::cctz FastFloat::fast_float PkgConfig::deflate)
@@ -40,7 +41,6 @@ quern_layer(plan USES connector)
 quern_layer(exec USES plan io PRIVATE PkgConfig::hwy)
 quern_layer(optimizer USES plan)
 quern_layer(substrait USES plan io)
-target_link_libraries(quern_substrait PRIVATE $<BUILD_INTERFACE:wire_formats>)
 quern_layer(sql USES plan substrait)
 quern_layer(session USES functions formats exec optimizer sql PRIVATE PkgConfig::utf8proc)
 set_source_files_properties(src/quern/session/engine.cpp PROPERTIES

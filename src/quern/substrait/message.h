@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "quern/base/error.h"
+#include "quern/io/protobuf.h"
 
 namespace quern::substrait {
 
@@ -53,15 +54,9 @@ class Message {
   std::vector<Message> children(uint32_t number) const;
 
  private:
-  struct Field {
-    uint32_t number;
-    uint64_t integer = 0;
-    std::string_view bytes;  // Null for a number.
-  };
+  const MessageField* find(uint32_t number) const;
 
-  const Field* find(uint32_t number) const;
-
-  std::vector<Field> fields_;
+  std::vector<MessageField> fields_;
   int depth_;
 };
 

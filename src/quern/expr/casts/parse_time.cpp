@@ -3,6 +3,7 @@
 #include "quern/base/ascii.h"
 #include "quern/expr/casts/text_cursor.h"
 #include "quern/expr/parse_text.h"
+#include "quern/expr/time/date_parts.h"
 #include "quern/expr/time/usual_times.h"
 #include "quern/expr/time_arithmetic.h"
 #include "quern/vector/time_with_offset.h"
@@ -11,10 +12,6 @@ namespace quern {
 namespace {
 
 using casts::TextCursor;
-
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
-constexpr int64_t kNanosPerMicro = 1000;
-constexpr int64_t kNanosPerDay = kMicrosPerDay * kNanosPerMicro;
 
 std::optional<int32_t> read_date(TextCursor& cursor) {
   const bool is_negative = cursor.skip('-');

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "quern/base/integers.h"
-#include "quern/formats/orc/message.h"
+#include "quern/io/protobuf.h"
 
 namespace quern::orc {
 namespace {

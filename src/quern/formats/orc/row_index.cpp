@@ -1,7 +1,7 @@
 #include "quern/formats/orc/row_index.h"
 
 #include "quern/base/integers.h"
-#include "quern/formats/orc/message.h"
+#include "quern/io/protobuf.h"
 
 namespace quern::orc {
 

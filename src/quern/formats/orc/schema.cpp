@@ -4,8 +4,9 @@
 
 #include "quern/base/integers.h"
 #include "quern/base/unique_names.h"
-#include "quern/formats/orc/message.h"
+#include "quern/formats/orc/stream.h"
 #include "quern/formats/utf8.h"
+#include "quern/io/protobuf.h"
 
 namespace quern::orc {
 namespace {

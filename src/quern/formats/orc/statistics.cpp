@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "quern/expr/parse_text.h"
-#include "quern/formats/orc/message.h"
 #include "quern/formats/orc/times.h"
 #include "quern/formats/utf8.h"
+#include "quern/io/protobuf.h"
 #include "quern/vector/calendar.h"
 
 namespace quern::orc {

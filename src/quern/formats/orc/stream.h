@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "quern/base/error.h"
+#include "quern/base/varint.h"
 #include "quern/formats/columnar/read_context.h"
 
 namespace quern::orc {
@@ -33,7 +34,7 @@ class Positions {
   std::span<const uint64_t> numbers_;
 };
 
-constexpr uint64_t unzigzag(uint64_t value) { return value >> 1 ^ (0 - (value & 1)); }
+inline std::string_view as_message(const Buffer& bytes) { return {bytes.as<char>(), bytes.size()}; }
 
 class Stream {
  public:
@@ -50,15 +51,7 @@ class Stream {
     return *next_++;
   }
 
-  uint64_t varint() {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint64_t part = byte();
-      value |= (part & 0x7f) << shift;
-      if (part < 0x80) return value;
-    }
-    damaged("a number is too long");
-  }
+  uint64_t varint() { return read_varint(*this); }
 
   /// The next bytes, followed by a Buffer's padding. They are valid until the next call.
   const uint8_t* view(size_t size) {

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "quern/base/text.h"
+#include "quern/expr/time/date_parts.h"
 #include "quern/formats/orc/stream.h"
 #include "quern/vector/calendar.h"
 
@@ -12,7 +13,6 @@ namespace {
 constexpr int64_t kEpochSeconds = days_from_civil({2015, 1, 1}) * 86'400;
 /// Leaves room for the epoch, a zone and a change of calendar.
 constexpr int64_t kMaxSeconds = 9'200'000'000'000;
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
 constexpr int64_t kNanosPerMilli = 1'000'000;
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "quern/base/error.h"
 #include "quern/base/integers.h"
+#include "quern/base/varint.h"
 
 namespace quern::parquet {
 
@@ -35,19 +36,9 @@ class ByteReader {
     if (next_ != end_ && *next_ < 0x80) [[likely]] {
       return *next_++;
     }
-    uint64_t value = 0;
-#pragma GCC unroll 1
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint64_t part = byte();
-      value |= (part & 0x7f) << shift;
-      if (part < 0x80) return value;
-    }
-    damaged("a number is too long");
+    return read_varint(*this);
   }
-  int64_t zigzag() {
-    const uint64_t value = varint();
-    return static_cast<int64_t>(value >> 1 ^ (0 - (value & 1)));
-  }
+  int64_t zigzag() { return static_cast<int64_t>(unzigzag(varint())); }
 
  private:
   const uint8_t* next_ = nullptr;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "quern/base/simd.h"
+#include "quern/base/varint.h"
 #include "quern/io/snappy/decoders.h"
 
 // Only the target that the build is for is used, since wider vectors gain nothing here.
@@ -209,9 +210,7 @@ uint8_t* write_blocks(std::span<const uint8_t> input, uint8_t* out, MemoryPool& 
 
 /// Writes the size, and makes room for the elements.
 void start_stream(size_t size, PoolArray<uint8_t>& out) {
-  size_t rest = size;
-  for (; rest >= 0x80; rest >>= 7) out.push_back(static_cast<uint8_t>(rest | 0x80));
-  out.push_back(static_cast<uint8_t>(rest));
+  append_varint(size, out);
   out.reserve(out.size() + size + size / 6 + kMaxCopy);
 }
 

@@ -7,14 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace quern::parquet {
+#include "quern/base/varint.h"
 
-/// Appends 7 bits at a time, lowest first.
-template <typename Out>
-void append_varint(uint64_t value, Out& out) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
-}
+namespace quern::parquet {
 
 /// Fields are added in the order of their ids, each at most 15 above the last.
 class ThriftStruct {

@@ -1,4 +1,4 @@
-// formats/orc/message.h: walks the fields of a Protocol Buffers message. A malformed one throws kDamagedFile.
+// io/protobuf.h: walks the fields of a Protocol Buffers message. A malformed one throws kDamagedFile.
 #pragma once
 
 #include <bit>
@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "quern/formats/orc/stream.h"
+#include "quern/base/varint.h"
 
-namespace quern::orc {
+namespace quern {
 
-/// Of a field's two forms, the one that it does not have is zero or empty.
+/// Of a field's two forms, the one that it does not have is zero or null.
 struct MessageField {
   uint32_t number = 0;
   uint64_t integer = 0;
@@ -25,6 +25,4 @@ struct MessageField {
 
 void for_each_field(std::string_view message, const std::function<void(const MessageField&)>& visit);
 
-inline std::string_view as_message(const Buffer& bytes) { return {bytes.as<char>(), bytes.size()}; }
-
-}  // namespace quern::orc
+}  // namespace quern

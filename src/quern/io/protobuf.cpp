@@ -1,14 +1,20 @@
-#include "quern/formats/orc/message.h"
+#include "quern/io/protobuf.h"
 
 #include <protozero/pbf_reader.hpp>
 
-namespace quern::orc {
+namespace quern {
+namespace {
 
-void MessageField::append_to(std::vector<uint64_t>& list) const {
+[[noreturn]] void malformed() { fail(ErrorCode::kDamagedFile, "the metadata is invalid"); }
+
+}  // namespace
+
+void MessageField::append_to(std::vector<uint64_t>& list) const try {
   if (bytes.data() == nullptr) return list.push_back(integer);
   const char* end = bytes.data() + bytes.size();
-  // Only for_each_field has a field to call this on, and it catches what protozero throws.
   for (const char* next = bytes.data(); next != end;) list.push_back(protozero::decode_varint(&next, end));
+} catch (const protozero::exception&) {
+  malformed();
 }
 
 void for_each_field(std::string_view message, const std::function<void(const MessageField&)>& visit) try {
@@ -18,16 +24,16 @@ void for_each_field(std::string_view message, const std::function<void(const Mes
       field.integer = reader.get_uint64();
     } else if (reader.wire_type() == protozero::pbf_wire_type::fixed64) {
       field.integer = reader.get_fixed64();
-    } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+    } else if (reader.wire_type() == protozero::pbf_wire_type::fixed32) {
+      field.integer = reader.get_fixed32();
+    } else {
       const protozero::data_view bytes = reader.get_view();
       field.bytes = {bytes.data(), bytes.size()};
-    } else {
-      reader.skip();
     }
     visit(field);
   }
 } catch (const protozero::exception&) {
-  damaged("the metadata is invalid");
+  malformed();
 }
 
-}  // namespace quern::orc
+}  // namespace quern
