@@ -11,6 +11,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "quern/base/simd.h"
 
@@ -92,6 +93,25 @@ HWY_INLINE const char* find_byte(const char* at, char wanted) {
   for (;; at += kStep) {
     if (const uint64_t found = Bytes<kStep>(at).equal_to(wanted)) return at + std::countr_zero(found);
   }
+}
+
+/// The next quote, backslash or control character. Requires one. Char is char or const char.
+template <typename Char>
+HWY_INLINE Char* find_special_in_json(Char* at) {
+  for (;; at += kStep) {
+    if (const uint64_t found = Bytes<kStep>(at).special_in_json()) return at + std::countr_zero(found);
+  }
+}
+
+/// The bytes of a block of 64 that a backslash escapes. `ends_in_escape` passes from each block to the next.
+HWY_INLINE uint64_t escaped_bytes(uint64_t backslashes, bool& ends_in_escape) {
+  uint64_t escaped = std::exchange(ends_in_escape, false) ? 1 : 0;
+  for (uint64_t left = backslashes & ~escaped; left != 0; left &= (left - 1) & ~escaped) {
+    const uint64_t first = left & (0 - left);
+    escaped |= first << 1;
+    ends_in_escape = first >> 63 != 0;
+  }
+  return escaped;
 }
 
 /// Each set bit flips itself and all later ones, which turns quotes into the stretches that they enclose.

@@ -10,20 +10,14 @@
 
 #include "quern/base/ascii.h"
 #include "quern/base/bits.h"
+#include "quern/base/byte_scan_inl.h"
 #include "quern/base/integers.h"
 #include "quern/base/parse_whole.h"
 #include "quern/vector/copy_text.h"
 #include "quern/vector/value_text.h"
 
-// clang-format off
-#include "quern/base/simd.h"
-#include <hwy/highway.h>
-// clang-format on
-
 namespace quern {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 bool has_other_spelling(std::string_view number) {
   for (size_t i = number.size(); i-- > 0;) {
@@ -86,15 +80,11 @@ void append_escaped(std::string_view text, Out& out) {
 }
 
 [[gnu::always_inline]] inline void append_padded_string(std::string_view text, StringWriter& out) {
-  const hn::CappedTag<uint8_t, 32> d;
   char* const to = out.reserve(text.size() + 2);
-  for (size_t done = 0; done < text.size(); done += hn::Lanes(d)) {
-    const auto bytes = hn::LoadU(d, reinterpret_cast<const uint8_t*>(text.data()) + done);
-    const auto is_low = hn::Eq(hn::SaturatedSub(hn::Xor(bytes, hn::Set(d, 2)), hn::Set(d, ' ')), hn::Zero(d));
-    uint64_t escaped = 0;
-    hn::StoreMaskBits(d, hn::Or(is_low, hn::Eq(bytes, hn::Set(d, '\\'))), reinterpret_cast<uint8_t*>(&escaped));
+  for (size_t done = 0; done < text.size(); done += scan::kStep) {
+    const uint64_t escaped = scan::Bytes<scan::kStep>(text.data() + done).special_in_json();
     if ((escaped & bits::low_mask(text.size() - done)) != 0) return append_json_string(text, out);
-    hn::StoreU(bytes, d, reinterpret_cast<uint8_t*>(to) + 1 + done);
+    std::memcpy(to + 1 + done, text.data() + done, scan::kStep);
   }
   to[0] = to[text.size() + 1] = '"';
   out.commit(to + text.size() + 2);

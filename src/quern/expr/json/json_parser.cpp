@@ -2,10 +2,10 @@
 // simdjson, which indexes each first and copies its strings.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <tuple>
 
 #include "quern/base/ascii.h"
+#include "quern/base/byte_scan_inl.h"
 #include "quern/base/error.h"
 #include "quern/base/integers.h"
 #include "quern/expr/abbreviate.h"
@@ -13,29 +13,11 @@
 #include "quern/expr/json/json_tokens.h"
 #include "quern/memory/pool_array.h"
 
-// clang-format off
-#include "quern/base/simd.h"
-#include <hwy/highway.h>
-// clang-format on
-
 namespace quern {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-/// The next quote, backslash or control character.
-char* end_of_plain_text(char* at) {
-  const hn::CappedTag<uint8_t, 32> d;
-  for (;; at += hn::Lanes(d)) {
-    const auto bytes = hn::LoadU(d, reinterpret_cast<const uint8_t*>(at));
-    // Flipping bit 1 turns the quote into a space, just above the control characters.
-    const auto is_low = hn::Eq(hn::SaturatedSub(hn::Xor(bytes, hn::Set(d, 2)), hn::Set(d, ' ')), hn::Zero(d));
-    const intptr_t found = hn::FindFirstTrue(d, hn::Or(is_low, hn::Eq(bytes, hn::Set(d, '\\'))));
-    if (found >= 0) return at + found;
-  }
-}
-
-/// The same byte by byte. Keys repeat from row to row, so the processor predicts their ends and need not wait for them.
+/// As scan::find_special_in_json, byte by byte. Keys repeat from row to row, so the processor predicts their ends and
+/// need not wait for them.
 char* end_of_plain_key(char* at) {
   static constexpr auto kIsSpecial = [] {
     std::array<bool, 256> table{};
@@ -46,7 +28,7 @@ char* end_of_plain_key(char* at) {
   for (int i = 0; i < 12; ++i) {
     if (kIsSpecial[static_cast<uint8_t>(at[i])]) return at + i;
   }
-  return end_of_plain_text(at + 12);
+  return scan::find_special_in_json(at + 12);
 }
 
 }  // namespace
@@ -101,7 +83,8 @@ class JsonParser::State {
       } else {
         JsonKind kind = JsonKind::kString;
         std::string_view text;
-        at = *at == '"' ? read_string(at, end_of_plain_text(at + 1), text) : read_word<kBuilds>(at, kind, text);
+        at =
+            *at == '"' ? read_string(at, scan::find_special_in_json(at + 1), text) : read_word<kBuilds>(at, kind, text);
         if (at == nullptr) return false;
         add_node(kind, text);
       }
@@ -172,7 +155,7 @@ class JsonParser::State {
     while (*at == '\\') {
       at = read_escape(at, out);
       if (at == nullptr) return {nullptr, out};
-      char* const plain_end = end_of_plain_text(at);
+      char* const plain_end = scan::find_special_in_json(at);
       out = std::copy(std::exchange(at, plain_end), plain_end, out);
     }
     return {*at == '"' ? at : refuse(at, "a closing quote, and no control character before it"), out};

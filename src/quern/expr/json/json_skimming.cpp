@@ -24,7 +24,7 @@ class Blocks {
     backslashes_ = equal_to('\\');
     quotes_ = equal_to('"');
     if (backslashes_ != 0 || ends_in_escape_) [[unlikely]]
-      quotes_ &= ~escaped_bytes();
+      quotes_ &= ~scan::escaped_bytes(backslashes_, ends_in_escape_);
     in_string_ = scan::spread_flips(quotes_) ^ (0 - (in_string_ >> 63));
     opens_ = equal_in_either_case('{') & ~in_string_;
     closes_ = equal_in_either_case('}') & ~in_string_;
@@ -58,16 +58,6 @@ class Blocks {
 
   int64_t depth_past(uint64_t bytes) const {
     return depth_ + std::popcount(opens_ & bytes) - std::popcount(closes_ & bytes);
-  }
-
-  [[gnu::always_inline]] uint64_t escaped_bytes() {
-    uint64_t escaped = std::exchange(ends_in_escape_, false) ? 1 : 0;
-    for (uint64_t left = backslashes_ & ~escaped; left != 0; left &= (left - 1) & ~escaped) {
-      const uint64_t first = left & (0 - left);
-      escaped |= first << 1;
-      ends_in_escape_ = first >> 63 != 0;
-    }
-    return escaped;
   }
 
   std::string_view text_;

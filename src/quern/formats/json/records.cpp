@@ -40,16 +40,10 @@ size_t value_length(std::string_view text) {
 int64_t mark_structure(std::string_view text, uint64_t* outside) {
   int64_t depth = 0;
   uint64_t is_inside = 0;
-  uint64_t is_escaped = 0;
+  bool ends_in_escape = false;
   for (size_t first = 0; first < text.size(); first += 64) {
     const scan::Bytes<64> block(text.data() + first);
-    uint64_t escaped = std::exchange(is_escaped, 0);
-    for (uint64_t rest = block.equal_to('\\') & ~escaped; rest != 0;) {
-      const uint64_t bit = rest & (0 - rest);
-      escaped |= bit << 1;
-      is_escaped = bit >> 63;
-      rest &= ~(bit | bit << 1);
-    }
+    const uint64_t escaped = scan::escaped_bytes(block.equal_to('\\'), ends_in_escape);
     const uint64_t inside = scan::spread_flips(block.equal_to('"') & ~escaped) ^ (0 - is_inside);
     is_inside = inside >> 63;
     const uint64_t structure = outside[first / 64] = ~inside & bits::low_mask(text.size() - first);

@@ -10,7 +10,7 @@ const char* Scanner::skip_escaped_rest(const char* at) {
     char* out = character;
     const size_t size = read_json_escape(at, out);
     if (size == 0) return nullptr;
-    at = end_of_plain_text(at + size);
+    at = scan::find_special_in_json(at + size);
   }
   return *at == '"' ? at + 1 : nullptr;
 }

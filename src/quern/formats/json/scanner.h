@@ -21,21 +21,14 @@ class Scanner {
     return at;
   }
 
-  /// The next quote, backslash or control character.
-  static const char* end_of_plain_text(const char* at) {
-    for (;; at += scan::kStep) {
-      if (const uint64_t found = scan::Bytes<scan::kStep>(at).special_in_json()) return at + std::countr_zero(found);
-    }
-  }
-
   static const char* skip_string(const char* quote) {
-    const char* at = end_of_plain_text(quote + 1);
+    const char* at = scan::find_special_in_json(quote + 1);
     return *at == '"' ? at + 1 : skip_escaped_rest(at);
   }
 
   /// `text` is the string without its escapes, in the chunk or in `arena`.
   static const char* read_string(const char* quote, std::string_view& text, Arena& arena) {
-    const char* at = end_of_plain_text(quote + 1);
+    const char* at = scan::find_special_in_json(quote + 1);
     if (*at != '"') [[unlikely]] {
       at = skip_escaped_rest(at);
       if (at != nullptr) text = unescape(quote, at, arena);
