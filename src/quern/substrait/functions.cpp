@@ -1,4 +1,5 @@
-// Calls of scalar, aggregate and window functions. A name is never passed on unless it is known to mean the same.
+// The arguments and options of any call, and scalar functions. A name is never passed on unless it is known to mean the
+// same.
 #include <algorithm>
 #include <utility>
 
@@ -21,30 +22,11 @@ constexpr std::string_view kScalarNames =
     " reverse right round rpad rtrim sign signum=sign sin sinh split_part sqrt starts_with str_concat=|| string_split"
     " strpos=instr substr=substring substring subtract=- tan tanh translate trim trunc upper ";
 
-constexpr std::string_view kAggregateNames =
-    " any_value approx_count_distinct approx_distinct=approx_count_distinct array_agg=list avg bit_and bit_or bit_xor"
-    " bool_and bool_or corr count covar_pop covar_samp first_value=first last_value=last max median min mode product"
-    " regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy std_dev=stddev_samp"
-    " stddev=stddev_samp stddev_pop string_agg sum sum0=sum var=var_samp var_pop variance=var_samp ";
-
-constexpr std::string_view kWindowNames =
-    " cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank row_number ";
-
 /// The values of options that say what Quern does anyway, or that a translation looks at.
 constexpr std::string_view kKnownOptions =
     " case_sensitivity=CASE_SENSITIVE char_set=UTF8 distribution=POPULATION distribution=SAMPLE division_type=TRUNCATE"
     " indexing=ONE negative_start=WRAP_FROM_END null_handling=ACCEPT_NULLS null_handling=IGNORE_NULLS"
     " on_division_by_zero=IEEE on_division_by_zero=NULL overflow=ERROR rounding=TIE_TO_EVEN ";
-
-/// Empty if the list lacks the name.
-std::string_view look_up(std::string_view list, const std::string& name) {
-  if (name.empty() || name.find_first_of(" =") != name.npos) return {};
-  if (const size_t place = list.find(' ' + name + ' '); place != list.npos) return list.substr(place + 1, name.size());
-  const size_t place = list.find(' ' + name + '=');
-  if (place == list.npos) return {};
-  list.remove_prefix(place + name.size() + 2);
-  return list.substr(0, list.find(' '));
-}
 
 bool is_known(const Call& call, const std::string& option, const std::string& value) {
   if (call.name == "round" && option == "rounding") return value == "TIE_AWAY_FROM_ZERO" || value == "TIE_TO_EVEN";
@@ -55,10 +37,6 @@ bool is_known(const Call& call, const std::string& option, const std::string& va
 void require_arguments(const Call& call, size_t least, size_t most) {
   if (call.args.size() < least || call.args.size() > most)
     invalid("the function {} is given {} values", call.name, call.args.size());
-}
-
-bool says(const Call& call, std::string_view choice) {
-  return std::ranges::find(call.choices, choice) != call.choices.end();
 }
 
 ExprPtr boolean(bool value) { return make_constant(Value::boolean(value)); }
@@ -72,7 +50,7 @@ ExprPtr translate_extract(const Call& call, const ExprFactory& factory) {
   const std::string part = call.choices.empty() ? "" : ascii_lower(call.choices[0]);
   if (look_up(kParts, part).empty()) unsupported("function extract of \"{}\"", part);
   const ExprPtr value = factory.call(look_up(kParts, part), call.args);
-  return says(call, "ZERO") ? factory.call(Role::kSubtract, {value, make_constant(Value::bigint(1))}) : value;
+  return call.says("ZERO") ? factory.call(Role::kSubtract, {value, make_constant(Value::bigint(1))}) : value;
 }
 
 /// DataFusion adds an escape character, where NULL stands for a backslash.
@@ -83,7 +61,7 @@ ExprPtr translate_like(Call& call, const ExprFactory& factory) {
     call.args[2] = text("\\");
     if (pattern.is_constant() && pattern.value.bytes().find('\\') == std::string::npos) call.args.pop_back();
   }
-  return factory.call(call.name == "ilike" || says(call, "CASE_INSENSITIVE") ? "ilike" : "like", call.args);
+  return factory.call(call.name == "ilike" || call.says("CASE_INSENSITIVE") ? "ilike" : "like", call.args);
 }
 
 /// DataFusion's substring, where a start below 1 lies before the text. Quern's counts from the end.
@@ -98,54 +76,16 @@ ExprPtr cut_to_text(const ExprPtr& value, const ExprPtr& start, const ExprPtr& l
   return factory.call("substring", {value, first, at_least(kept, make_constant(Value::bigint(0)))});
 }
 
-FrameBound parse_bound(const Message& bound, bool is_start) {
-  enum { kPreceding = 1, kFollowing, kCurrentRow, kUnbounded, kOffset = 1, kOffsetValue };
-  using Kind = FrameBound::Kind;
-  const uint32_t kind = bound.kind();
-  if (kind == 0 || kind == kUnbounded) return {is_start ? Kind::kUnboundedPreceding : Kind::kUnboundedFollowing};
-  if (kind == kCurrentRow) return {Kind::kCurrentRow};
-  if (kind > kUnbounded || bound.child(kind).has(kOffsetValue)) unsupported("window bound that is not a number");
-  const int64_t offset = bound.child(kind).integer(kOffset);
-  if (offset < 0) invalid("a window has a negative offset");
-  return {kind == kPreceding ? Kind::kPreceding : Kind::kFollowing, make_constant(Value::bigint(offset))};
-}
-
-/// Turns the distances of a RANGE frame into the values at its edges.
-void set_range_edges(WindowFrame& frame, std::vector<SortKey>& order_by, const ExprFactory& factory) {
-  for (FrameBound* bound : {&frame.start, &frame.end}) {
-    if (!bound->offset) continue;
-    if (order_by.size() != 1) invalid("a range with an offset needs exactly one sort key");
-    SortKey& key = order_by[0];
-    const bool subtracts = (bound->kind == FrameBound::Kind::kPreceding) != key.descending;
-    bound->offset = factory.call(subtracts ? Role::kSubtract : Role::kAdd, {key.expr, bound->offset});
-  }
-  if (!frame.start.offset && !frame.end.offset) return;
-  const Type type = (frame.start.offset ? frame.start.offset : frame.end.offset)->type;
-  for (ExprPtr* value : {&order_by[0].expr, &frame.start.offset, &frame.end.offset}) {
-    if (*value) *value = factory.cast(*value, type);
-  }
-}
-
-bool has_same_rows(const Window& left, const Window& right) {
-  return std::ranges::equal(left.partition_by, right.partition_by,
-                            [](const ExprPtr& a, const ExprPtr& b) { return same_expr(*a, *b); }) &&
-         std::ranges::equal(left.order_by, right.order_by, [](const SortKey& a, const SortKey& b) {
-           return a.descending == b.descending && a.nulls_first == b.nulls_first && same_expr(*a.expr, *b.expr);
-         });
-}
-
-/// On top of the plan, or in the window that is there already.
-PlanPtr add_window(Window window, const PlanPtr& plan) {
-  const auto* top = plan->as<Window>();
-  const ColumnSet reads = window.columns_read();
-  const auto is_read = [&](const WindowCall& call) { return reads.contains(call.call.column.id); };
-  const bool merges = top != nullptr && has_same_rows(*top, window) && std::ranges::none_of(top->calls, is_read);
-  if (merges) window.calls.insert(window.calls.begin(), top->calls.begin(), top->calls.end());
-  window.inputs = {merges ? top->input() : plan};
-  return make_plan(std::move(window));
-}
-
 }  // namespace
+
+std::string_view look_up(std::string_view list, const std::string& name) {
+  if (name.empty() || name.find_first_of(" =") != name.npos) return {};
+  if (const size_t place = list.find(' ' + name + ' '); place != list.npos) return list.substr(place + 1, name.size());
+  const size_t place = list.find(' ' + name + '=');
+  if (place == list.npos) return {};
+  list.remove_prefix(place + name.size() + 2);
+  return list.substr(0, list.find(' '));
+}
 
 Call Importer::parse_call(const Message& function, const CallFields& fields, Scope& scope) {
   enum { kReference = 1 };
@@ -219,7 +159,7 @@ ExprPtr Importer::translate(Call& call) {
       return exact_quotient(args[0], reuse(args[1]), *call.type);
     const bool is_whole = std::ranges::all_of(args, [](const ExprPtr& arg) { return arg->type.is_integer(); }) &&
                           (!call.type || call.type->is_integer());
-    if (says(call, "NULL")) args[1] = factory_.call("nullif", {reuse(args[1]), make_literal(Value::integer(0))});
+    if (call.says("NULL")) args[1] = factory_.call("nullif", {reuse(args[1]), make_literal(Value::integer(0))});
     return factory_.call(is_whole ? "//" : "/", args);
   }
   if ((name == "substr" || name == "substring") && declarations_.is_from_datafusion) {
@@ -228,12 +168,12 @@ ExprPtr Importer::translate(Call& call) {
   }
   if (name == "like" || name == "ilike") return translate_like(call, factory_);
   if (name == "extract") return translate_extract(call, factory_);
-  if (name == "round" && says(call, "TIE_TO_EVEN")) return factory_.call("round_even", args);
+  if (name == "round" && call.says("TIE_TO_EVEN")) return factory_.call("round_even", args);
   if (name == "logb" && args.size() == 2) return factory_.call("log", {args[1], args[0]});
   if (name == "get_field" && args.size() == 2) return factory_.call("subscript", args);
   if (name == "concat") {
     require_arguments(call, 1, SIZE_MAX);
-    if (says(call, "IGNORE_NULLS") || (!call.has_signature && !says(call, "ACCEPT_NULLS")))
+    if (call.says("IGNORE_NULLS") || (!call.has_signature && !call.says("ACCEPT_NULLS")))
       return factory_.call(name, args);
     for (size_t i = 1; i < args.size(); ++i) args[0] = factory_.call("||", {args[0], args[i]});
     return args[0];
@@ -249,22 +189,6 @@ ExprPtr Importer::translate(Call& call) {
   return factory_.call(own_name, args);
 }
 
-AggregateCall Importer::aggregate_call(Call& call, int64_t phase, int64_t invocation) {
-  enum { kInitialToResult = 3, kDistinct = 2 };
-  if (phase != 0 && phase != kInitialToResult) unsupported("aggregation phase other than INITIAL_TO_RESULT");
-  std::string name(look_up(kAggregateNames, call.name));
-  if (name.empty()) unsupported("aggregate function {}", call.name);
-  if (says(call, "POPULATION") && name.ends_with("_samp")) name.replace(name.size() - 4, 4, "pop");
-  const bool is_distinct = invocation == kDistinct;
-  const bool counts_constant = call.args.size() == 1 && call.args[0]->is_constant() && !call.args[0]->value.is_null();
-  if (name == "count" && (call.args.empty() || counts_constant) && !is_distinct) {
-    name = "count_star";
-    call.args.clear();
-  }
-  auto [function, args] = factory_.aggregate(name, call.args);
-  return {ids_.make(function->type, name), function, std::move(args), is_distinct && !function->ignores_duplicates};
-}
-
 ExprPtr Importer::exact_quotient(const ExprPtr& dividend, const ExprPtr& divisor, const Type& type) const {
   const ExprPtr nonzero = factory_.call("nullif", {divisor, make_literal(Value::integer(0))});
   const ExprPtr symbol =
@@ -272,76 +196,6 @@ ExprPtr Importer::exact_quotient(const ExprPtr& dividend, const ExprPtr& divisor
   return factory_.cast(
       factory_.call("spark.wide_arithmetic", {dividend, nonzero, symbol, make_constant(Value::integer(type.scale()))}),
       type);
-}
-
-ExprPtr Importer::aggregate_value(Call call, const std::function<ExprPtr(Call)>& add) {
-  const Type input = call.args.size() == 1 ? call.args[0]->type : Type();
-  if (!call.type && declarations_.is_from_datafusion) {  // Which leaves out the types of aggregates.
-    const auto longer = [](int digits) { return std::min(digits + 4, kMaxDecimalDigits); };
-    if (call.name == "avg" && input == TypeId::kDecimal)
-      call.type = Type::decimal(longer(input.precision()), longer(input.scale()));
-    if (call.name == "sum" && input.is_integer()) call.type = input.is_unsigned() ? TypeId::kUBigInt : TypeId::kBigInt;
-  }
-  if (call.name == "avg" && is_exact(input) && call.type && *call.type == TypeId::kDecimal) {
-    const ExprPtr total = add({.name = "sum", .args = {reuse(call.args[0])}});
-    return exact_quotient(total, add({.name = "count", .args = call.args}), *call.type);
-  }
-  const ExprPtr value = add(call);
-  return as_declared(call.name == "sum0" ? factory_.coalesce({value, make_literal(Value::integer(0))}) : value, call);
-}
-
-ExprPtr Importer::add_measure(const Message& measure, Aggregate& node, Scope& scope) {
-  enum { kFunction = 1, kFilter };
-  enum { kSorts = 3, kPhase, kInvocation = 6 };
-  const Message function = measure.child(kFunction);
-  Call call = parse_call(function, {.old_args = 2, .type = 5, .args = 7, .options = 8}, scope);
-  if (call.name == "grouping") {
-    std::vector<size_t> keys;
-    for (const ExprPtr& arg : call.args) {
-      const auto key =
-          std::ranges::find_if(node.keys, [&](const Assignment& each) { return same_expr(*each.expr, *arg); });
-      if (key == node.keys.end()) invalid("an argument of grouping is not a grouping expression");
-      keys.push_back(key - node.keys.begin());
-    }
-    return factory_.cast(absent_keys(node, keys), call.type.value_or(TypeId::kInteger));
-  }
-  const ExprPtr filter = measure.has(kFilter) ? condition(measure.child(kFilter), scope) : nullptr;
-  return aggregate_value(call, [&](Call part) {
-    AggregateCall resolved = aggregate_call(part, function.integer(kPhase), function.integer(kInvocation));
-    resolved.filter = filter;
-    if (resolved.function->depends_on_order) resolved.order_by = sort_keys(function.children(kSorts), scope);
-    return make_column(node.aggregates.emplace_back(std::move(resolved)).column);
-  });
-}
-
-ExprPtr Importer::window_call(const Message& function, const std::vector<Message>& partitions,
-                              const std::vector<Message>& sorts, Scope& scope) {
-  enum { kUpperBound = 4, kLowerBound, kPhase, kInvocation = 10, kBoundsType = 12, kRows = 1 };
-  if (!scope.plan) unsupported("window function in a fetch, a virtual table or the condition of a join");
-  Call call = parse_call(function, {.old_args = 8, .type = 7, .args = 9, .options = 11}, scope);
-  Window window;
-  window.partition_by = expressions(partitions, scope);
-  window.order_by = sort_keys(sorts, scope);
-  const bool counts_rows = function.integer(kBoundsType) == kRows;
-  WindowFrame frame{counts_rows ? WindowFrame::Unit::kRows : WindowFrame::Unit::kRange,
-                    parse_bound(function.child(kLowerBound), true), parse_bound(function.child(kUpperBound), false)};
-  if (!counts_rows) {
-    for (const SortKey& key : window.order_by) reuse(key.expr);
-    set_range_edges(frame, window.order_by, factory_);
-  }
-  ExprPtr value = aggregate_value(std::move(call), [&](Call part) {
-    WindowCall& resolved = window.calls.emplace_back(WindowCall{.frame = frame});
-    if (look_up(kWindowNames, part.name).empty()) {
-      resolved.call = aggregate_call(part, function.integer(kPhase), function.integer(kInvocation));
-    } else {
-      auto [own, args] = factory_.window(part.name, part.args);
-      resolved.call = {.column = ids_.make(own->type, part.name), .args = std::move(args)};
-      resolved.function = own;
-    }
-    return make_column(resolved.call.column);
-  });
-  scope.plan = check_height(add_window(std::move(window), scope.plan));
-  return value;
 }
 
 }  // namespace quern::substrait

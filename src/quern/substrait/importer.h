@@ -1,6 +1,7 @@
 // substrait/importer.h: the state of importing one plan. Its methods are in a file for each kind of part.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -36,6 +37,8 @@ struct Call {
   std::vector<ExprPtr> args;
   std::vector<std::string> choices;  // In upper case: the arguments that are not values, then the options' values.
   std::optional<Type> type;
+
+  bool says(std::string_view choice) const { return std::ranges::find(choices, choice) != choices.end(); }
 };
 
 /// Each kind of call numbers its fields differently.
@@ -102,6 +105,11 @@ class Importer {
   Call parse_call(const Message& function, const CallFields& fields, Scope& scope);
   ExprPtr scalar_call(const Message& function, Scope& scope);
   ExprPtr translate(Call& call);
+  /// Of integers or decimals, as a decimal. NULL for a divisor of zero.
+  ExprPtr exact_quotient(const ExprPtr& dividend, const ExprPtr& divisor, const Type& type) const;
+  ExprPtr as_declared(const ExprPtr& value, const Call& call) const;
+
+  // measures.cpp
   /// The value that the plan sees, which may be a cast of the call's column.
   ExprPtr add_measure(const Message& measure, Aggregate& node, Scope& scope);
   AggregateCall aggregate_call(Call& call, int64_t phase, int64_t invocation);
@@ -109,9 +117,6 @@ class Importer {
                       const std::vector<Message>& sorts, Scope& scope);
   /// `add` computes an aggregate or window function and gives its column. A mean may need two.
   ExprPtr aggregate_value(Call call, const std::function<ExprPtr(Call)>& add);
-  /// Of integers or decimals, as a decimal. NULL for a divisor of zero.
-  ExprPtr exact_quotient(const ExprPtr& dividend, const ExprPtr& divisor, const Type& type) const;
-  ExprPtr as_declared(const ExprPtr& value, const Call& call) const;
 
   const Message& plan_;
   const SubstraitTables& tables_;
@@ -125,6 +130,8 @@ class Importer {
 };
 
 inline bool is_exact(const Type& type) { return type.is_integer() || type == TypeId::kDecimal; }
+/// Quern's name, in a list such as " abs add=+ ". Empty if the list lacks the name.
+std::string_view look_up(std::string_view list, const std::string& name);
 /// An enhancement in an AdvancedExtension changes the meaning of what it is in.
 void refuse_enhancement(const Message& message, uint32_t advanced_extension);
 /// Throws unless the position is below the size.
