@@ -60,7 +60,7 @@ void print_catalog(Shell& shell, std::string_view column, Argument pattern) {
       fmt::format("SELECT {} FROM quern_objects() WHERE name ILIKE ? AND kind IN ('table', 'view') ORDER BY name",
                   column),
       {{"1", Value::varchar(pattern.empty() ? "%" : pattern)}});
-  print_raw(result, shell.output());
+  print_raw(result, shell.destination().output());
 }
 
 void print_help(Shell& shell, Argument);
@@ -81,10 +81,11 @@ constexpr DotCommand kCommands[] = {
     {"once", "FILE", "Write the next query's rows to FILE",
      [](Shell& shell, Argument path) { shell.redirect_next_query(path); }},
     {"output", "[FILE]", "Write rows to FILE, or to standard output again",
-     [](Shell& shell, Argument path) { shell.redirect(path == "stdout" ? "" : path); }},
+     [](Shell& shell, Argument path) { shell.destination().redirect(path == "stdout" ? "" : path); }},
     {"pager", "on|off", "Show long output in a pager, in a session on a terminal",
      [](Shell& shell, Argument on) { shell.options().pager = parse_switch(on); }},
-    {"print", "[TEXT]", "Print TEXT", [](Shell& shell, Argument text) { shell.output().text() += text + '\n'; }},
+    {"print", "[TEXT]", "Print TEXT",
+     [](Shell& shell, Argument text) { shell.destination().output().text() += text + '\n'; }},
     {"progress", "on|off", "Show a bar on the terminal while a long statement runs",
      [](Shell& shell, Argument on) { shell.options().progress = parse_switch(on); }},
     {"quit", "", "End the session", [](Shell& shell, Argument) { shell.quit(); }},
@@ -105,7 +106,7 @@ std::string usage_of(const DotCommand& command) {
 
 void print_help(Shell& shell, Argument) {
   for (const DotCommand& command : kCommands) {
-    shell.output().text() += fmt::format("{:<19}{}\n", usage_of(command), command.summary);
+    shell.destination().output().text() += fmt::format("{:<19}{}\n", usage_of(command), command.summary);
   }
 }
 
@@ -138,7 +139,7 @@ void run_dot_command(Shell& shell, std::string_view line) {
     fail(ErrorCode::kInvalidInput, "usage: {}", usage_of(command));
   }
   command.run(shell, std::string(unquoted(argument)));
-  shell.output().flush();
+  shell.destination().output().flush();
 }
 
 }  // namespace quern::cli

@@ -2,19 +2,17 @@
 
 #include <sys/stat.h>
 #include <unistd.h>
-#include <utility>
 
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "cli/dot_commands.h"
 #include "cli/line_editor.h"
 #include "cli/pager.h"
 #include "cli/terminal.h"
-#include "quern/io/local_path.h"
-#include "quern/io/staged_files.h"
 #include "quern/session/error_report.h"
 #include "quern/sql/statement.h"
 
@@ -53,16 +51,6 @@ bool copies_to_file(const sql::Statement& statement) {
     return explain->analyze && copies_to_file(*explain->statement);
   const auto* copy = std::get_if<sql::Copy>(&statement.body);
   return copy != nullptr && copy->query;
-}
-
-/// Whether it is a file with something in it, over which another can be renamed. /dev/stderr may only lead to one.
-bool has_text_to_keep(const std::string& given) {
-  const std::string path = resolve_local_path(given);
-  const std::string folder = path.substr(0, path.rfind('/') + 1) + '.';
-  struct stat status {};
-  return !path.starts_with("/dev/std") && !path.starts_with("/dev/fd/") && stat(path.c_str(), &status) == 0 &&
-         S_ISREG(status.st_mode) && status.st_size > 0 && access(path.c_str(), W_OK) == 0 &&
-         access(folder.c_str(), W_OK) == 0;
 }
 
 }  // namespace
@@ -146,32 +134,12 @@ Script Shell::make_script(bool stops_at_error, bool counts_lines) {
   return {on_statement, on_command, [this] { return connection_.dialect(); }};
 }
 
-void Shell::redirect(const std::string& path) {
-  std::optional<Output> opened;
-  if (path.empty()) opened.emplace();
-  if (!opened && !has_text_to_keep(path)) opened.emplace(path);
-  const std::optional<HeldFile> ended = std::exchange(held_, std::nullopt);
-  if (!opened) held_ = {path};
-  output_ = opened ? std::move(*opened) : Output([this](std::string_view text) { held_->new_text += text; }, {});
-  if (ended && !ended->has_seen_error) Output(ended->path).write(ended->new_text);
-}
-
 void Shell::finish() {
   has_stopped_ = false;
-  attempt([&] { redirect(""); }, {}, 1, /*stops_at_error=*/true);
+  attempt([&] { destination_.redirect(""); }, {}, 1, /*stops_at_error=*/true);
 }
 
-void Shell::print(Result& result, std::optional<std::string> path) {
-  const bool replaces_held = held_ && !path;
-  if (replaces_held) path = held_->path;
-  std::optional<StagedFiles> staged;
-  std::optional<Output> only_now;
-  if (path) {
-    staged.emplace(*path).start_file("");
-    only_now.emplace(staged->staging().empty() ? *path : staged->path_of_only_file(), *path);
-    if (replaces_held) only_now->write(held_->new_text);
-  }
-  Output& target = only_now ? *only_now : output_;
+void Shell::print(Result& result, Output& target) {
   const std::optional<TerminalSize> terminal = terminal_size(target.descriptor());
   struct stat status {};
   const bool is_file = fstat(target.descriptor(), &status) == 0 && S_ISREG(status.st_mode);
@@ -197,10 +165,6 @@ void Shell::print(Result& result, std::optional<std::string> path) {
     result = Result();  // The rest is not wanted.
   }
   if (pager) pager->finish();
-  if (staged) staged->publish();
-  if (!replaces_held) return;
-  output_ = std::move(*only_now);  // It stays open under its new name.
-  held_.reset();
 }
 
 void Shell::run_statement(std::string_view text) {
@@ -211,7 +175,8 @@ void Shell::run_statement(std::string_view text) {
   std::optional<std::string> path = std::exchange(next_path_, std::nullopt);
   for (const PreparedStatement& statement : PreparedStatement::of_script(text, connection_.dialect())) {
     if (statement.is_query()) has_lost_step_ = had_lost_step;
-    const bool writes_file = copies_to_file(statement.syntax()) || path || (held_ && statement.is_query());
+    const bool writes_file =
+        copies_to_file(statement.syntax()) || path || (destination_.holds_file() && statement.is_query());
     if (had_lost_step && !is_session_ && !options_.bail.has_value() && writes_file) {
       quit();
       fail(
@@ -219,7 +184,8 @@ void Shell::run_statement(std::string_view text) {
           "the script stops before it writes a file, since an earlier statement has failed. With .bail off it goes on");
     }
     Result result = connection_.execute(statement);
-    if (result.kind() != Result::Kind::kNoRows) print(result, std::exchange(path, std::nullopt));
+    if (result.kind() != Result::Kind::kNoRows)
+      destination_.write_result(std::exchange(path, std::nullopt), [&](Output& target) { print(result, target); });
   }
   next_path_ = std::move(path);
   has_lost_step_ = had_lost_step;
@@ -244,14 +210,13 @@ void Shell::attempt(const std::function<void()>& action, std::string_view text, 
   } catch (const std::exception& error) {
     message = Error(ErrorCode::kInternal, error.what()).what();
   }
-  output_.text().clear();
+  destination_.note_error();
   progress_.stop();
   if (isatty(STDERR_FILENO) != 0)
     message = (ctrl_c_.has_happened() ? "\r" : "") + on_own_lines(message);  // Over the echoed ^C.
   message += '\n';
   std::fwrite(message.data(), 1, message.size(), stderr);
   has_failed_ = true;
-  if (held_) held_->has_seen_error = true;
   has_stopped_ = stops_at_error || options_.bail == true;
 }
 

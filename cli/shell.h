@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "cli/ctrl_c_catcher.h"
-#include "cli/output.h"
+#include "cli/destination.h"
 #include "cli/printers.h"
 #include "cli/progress_bar.h"
 #include "cli/script.h"
@@ -48,9 +48,7 @@ class Shell {
   // For dot commands.
   ShellOptions& options() { return options_; }
   Connection& connection() { return connection_; }
-  Output& output() { return output_; }
-  /// To standard output if `path` is empty. A file's old text stays until a query has succeeded.
-  void redirect(const std::string& path);
+  Destination& destination() { return destination_; }
   /// The file is replaced only when the query has succeeded.
   void redirect_next_query(std::string path) { next_path_ = std::move(path); }
   /// Lets later scripts run after an error, unless `bail` is set.
@@ -58,18 +56,11 @@ class Shell {
   void quit() { has_stopped_ = has_quit_ = true; }
 
  private:
-  /// The file of `.output`, while it still has its old text.
-  struct HeldFile {
-    std::string path;
-    std::string new_text;  // From dot commands.
-    bool has_seen_error = false;
-  };
-
   /// Ctrl-C stops a statement, and outside a session then ends the process.
   Script make_script(bool stops_at_error, bool counts_lines);
   void run_stream(std::FILE* stream, const std::string& name, bool stops_at_error);
   void run_statement(std::string_view text);
-  void print(Result& result, std::optional<std::string> path);
+  void print(Result& result, Output& target);
   /// Reports what `action` throws. `text` begins at line `first_line` of its script.
   void attempt(const std::function<void()>& action, std::string_view text, size_t first_line, bool stops_at_error);
 
@@ -77,8 +68,7 @@ class Shell {
   Connection connection_{Engine()};
   CtrlCCatcher ctrl_c_{connection_};
   ProgressBar progress_;
-  Output output_;
-  std::optional<HeldFile> held_;
+  Destination destination_;
   std::optional<std::string> next_path_;
   size_t file_depth_ = 0;
   bool is_session_ = false;
