@@ -143,10 +143,8 @@ class PlainRangeFilter final : public RangeFilter {
 struct ColumnRange {
   const Expr* column = nullptr;
   ValueRange range;
-  bool passes_null = false;
 
   void intersect(const ColumnRange& other) {
-    passes_null &= other.passes_null;
     tighten(range.min, range.includes_min, other.range.min, other.range.includes_min, 1);
     tighten(range.max, range.includes_max, other.range.max, other.range.includes_max, -1);
   }
@@ -176,7 +174,7 @@ std::optional<ColumnRange> as_range(const Expr& conjunct) {
   if (is_plain_column(conjunct)) return ColumnRange{&conjunct, range_of_comparison(Role::kEqual, Value::boolean(true))};
   if (role == Role::kIsNotNull && is_plain_column(*conjunct.args[0])) return ColumnRange{conjunct.args[0].get()};
   if (role == Role::kStartsWith) return range_of_prefix(*conjunct.args[0], *conjunct.args[1]);
-  if (role < Role::kEqual || role > Role::kGreaterEqual || role == Role::kNotEqual) return std::nullopt;
+  if (!is_comparison(role) || role == Role::kNotEqual) return std::nullopt;
   const bool is_mirrored = conjunct.args[0]->is_constant();
   const Expr& column = *conjunct.args[is_mirrored ? 1 : 0];
   const Expr& constant = *conjunct.args[is_mirrored ? 0 : 1];
@@ -227,7 +225,7 @@ SplitFilters split_filters(const std::vector<ExprPtr>& conjuncts) {
   }
   for (ColumnRange& range : ranges) {
     const Column& column = range.column->column;
-    split.ranges.emplace_back(column.id, make_range_filter(column.type, std::move(range.range), range.passes_null));
+    split.ranges.emplace_back(column.id, make_range_filter(column.type, std::move(range.range), /*passes_null=*/false));
   }
   return split;
 }

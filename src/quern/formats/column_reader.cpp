@@ -5,6 +5,7 @@
 #include "quern/formats/kernels.h"
 #include "quern/memory/pool_array.h"
 #include "quern/vector/compress_kernels.h"
+#include "quern/vector/inherit.h"
 #include "quern/vector/value.h"
 #include "quern/vector/vector_builder.h"
 #include "quern/vector/vector_ops.h"
@@ -52,12 +53,6 @@ std::unique_ptr<ColumnReader> make_row_number_reader(int64_t first, MemoryPool& 
   return std::make_unique<RowNumberReader>(first, pool);
 }
 
-void inherit_facts(const Vector& from, Vector& to) {
-  to.set_bounds(from.bounds());
-  to.set_ascii(from.is_ascii());
-  to.keep_alive(from.string_buffers());
-}
-
 VectorPtr with_bounds(VectorPtr vector) {
   if (!vector->is_flat() || !vector->type().is_stored_as_integer() || vector->bounds()) return vector;
   const MutableVectorPtr measured = vector->share_as(vector->type());
@@ -72,7 +67,7 @@ VectorPtr look_up_values(const VectorPtr& vector, MemoryPool& pool) {
   const MutableVectorPtr flat = Vector::flat(base.type(), size, pool);
   kernels::gather(base.values<void>(), base.size(), width_of(base), vector->indices(), size,
                   flat->mutable_values<void>());
-  inherit_facts(base, *flat);
+  inherit(base, *flat);
   if (base.may_have_nulls()) {
     Buffer validity = Buffer::of<uint64_t>(bits::num_words(size), pool);
     kernels::find_other_codes(vector->indices(), size, static_cast<uint32_t>(base.size() - 1), validity.as<uint64_t>());
@@ -91,7 +86,7 @@ VectorPtr select_rows(const VectorPtr& vector, const uint64_t* selected, size_t 
     const MutableVectorPtr kept = Vector::flat(vector->type(), count, pool);
     kernels::compress(vector->values<void>(), width_of(*vector), selected, vector->size(),
                       kept->mutable_values<void>());
-    inherit_facts(*vector, *kept);
+    inherit(*vector, *kept);
     return kept;
   }
   PoolArray<uint32_t> rows(pool, count);
@@ -124,7 +119,7 @@ VectorPtr spread_flat(const VectorPtr& values, const Buffer& present, size_t num
   kernels::expand(values->values<void>(), width_of(*values), present.as<uint64_t>(), num_rows, 0,
                   spread->mutable_values<void>());
   spread->set_validity(present);
-  inherit_facts(*with_bounds(values), *spread);  // Values are quicker to measure without NULLs between them.
+  inherit(*with_bounds(values), *spread);  // Values are quicker to measure without NULLs between them.
   return spread;
 }
 

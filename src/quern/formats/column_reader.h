@@ -36,8 +36,6 @@ std::unique_ptr<ColumnReader> make_row_number_reader(int64_t first, MemoryPool& 
 
 // Operations on the vectors that readers make.
 
-/// Gives `to`, whose values are among those of `from`, its bounds, ASCII flag and text.
-void inherit_facts(const Vector& from, Vector& to);
 /// The vector with measured bounds, if it is flat, is stored as integers and has none yet.
 VectorPtr with_bounds(VectorPtr vector);
 /// Looks up the values of a dictionary vector; returns others as they are.

@@ -8,6 +8,7 @@
 #include "quern/memory/pool_array.h"
 #include "quern/vector/bounds.h"
 #include "quern/vector/decoded_vector.h"
+#include "quern/vector/inherit.h"
 #include "quern/vector/value.h"
 #include "quern/vector/vector_builder.h"
 
@@ -43,14 +44,6 @@ Buffer gather_validity(const uint64_t* validity, Rows rows, MemoryPool& pool) {
     nulls |= ~word & bits::low_mask(count);
   }
   return nulls == 0 ? Buffer() : gathered;
-}
-
-/// For a vector made of some of the rows of `from`.
-void inherit(const Vector& from, Vector& to) {
-  to.set_bounds(from.bounds());
-  to.set_ascii(from.is_ascii());
-  to.keep_alive(from.string_buffers());
-  if (from.type().storage() == Storage::kList) to.set_children(from.children());
 }
 
 template <typename MapField>

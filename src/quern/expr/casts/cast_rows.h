@@ -19,9 +19,9 @@ VectorPtr cast_time_with_offset(const Vector& flat, const Type& to, const CastCo
 /// To VARCHAR, and from it to types that are not nested.
 VectorPtr cast_to_text(const Vector& flat, const CastContext& context);
 VectorPtr cast_from_text(const Vector& flat, const Type& to, const CastContext& context);
-/// Between UUID and BLOB.
 /// From VARCHAR or BLOB.
 VectorPtr cast_to_logical(const Vector& flat, const Type& to, const CastContext& context);
+/// Between UUID and BLOB.
 VectorPtr cast_uuid_bytes(const Vector& flat, const Type& to, const CastContext& context);
 /// Between lists, maps and structs.
 VectorPtr cast_nested(const Vector& flat, const Type& to, const CastContext& context);

@@ -3,24 +3,15 @@
 #include <numeric>
 #include <string>
 
-#include "quern/expr/bitmap_kernels.h"
+#include "quern/expr/null_rows.h"
+#include "quern/expr/operand.h"
 #include "quern/vector/compress_kernels.h"
 #include "quern/vector/elements_in_order.h"
+#include "quern/vector/inherit.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
-
-/// Requires a vector that may have NULLs, and is not lazy.
-Buffer own_validity(const Vector& vector, MemoryPool& pool) {
-  const Vector& base = vector.base() ? *vector.base() : vector;
-  const size_t bytes = bits::num_words(vector.size()) * sizeof(uint64_t);
-  if (vector.is_constant()) return base.is_null(0) ? Buffer::zeroed(bytes, pool) : Buffer();
-  if (!vector.is_dictionary()) return base.validity_buffer();
-  Buffer validity = Buffer::allocate(bytes, pool);
-  look_up_bits(base.validity(), base.size(), vector.indices(), vector.size(), validity.as<uint64_t>());
-  return validity;
-}
 
 bool has_null_among(const Vector& flat, const uint64_t* kept) {
   uint64_t nulls = 0;
@@ -51,9 +42,7 @@ VectorPtr take_where(const VectorPtr& vector, const uint64_t* kept, size_t count
   if (!from.is_flat()) return Vector::narrow(from.type(), take_where(from.base(), kept, count, pool));
   if (from.type().is_nested() || has_null_among(from, kept)) return take_listed();
   MutableVectorPtr taken = Vector::flat(from.type(), count, compress(storage_width(from.type().storage())));
-  taken->set_bounds(from.bounds());
-  taken->set_ascii(from.is_ascii());
-  taken->keep_alive(from.string_buffers());
+  inherit(from, *taken);
   return taken;
 }
 
@@ -61,25 +50,8 @@ VectorPtr take_where(const VectorPtr& vector, const uint64_t* kept, size_t count
 
 VectorPtr as_bigint(const VectorPtr& vector, MemoryPool& pool) {
   const VectorPtr& loaded = load(vector);
-  if (loaded->encoding() == Encoding::kNarrow) return loaded->base();
-  const Storage storage = loaded->type().storage();
-  VectorPtr flat = flatten(loaded, pool);
-  if (storage == Storage::kInt64) return flat->type() == TypeId::kBigInt ? flat : flat->share_as(TypeId::kBigInt);
-
-  std::optional<Bounds> bounds = flat->bounds();
-  if (!bounds && storage_width(storage) >= sizeof(int64_t)) {
-    bounds = measure_bounds(flat);
-    if (!bounds) return nullptr;
-  }
-  const size_t size = flat->size();
-  MutableVectorPtr result =
-      Vector::flat(TypeId::kBigInt, size, Buffer::of<int64_t>(size, pool), flat->validity_buffer());
-  visit_integer_storage(storage, [&]<typename T>() {
-    std::transform(flat->values<T>(), flat->values<T>() + size, result->mutable_values<int64_t>(),
-                   [](T value) { return static_cast<int64_t>(value); });
-  });
-  result->set_bounds(bounds);
-  return result;
+  const VectorPtr lanes = as_int64(loaded->encoding() == Encoding::kNarrow ? loaded : flatten(loaded, pool), pool);
+  return !lanes || lanes->type() == TypeId::kBigInt ? lanes : lanes->share_as(TypeId::kBigInt);
 }
 
 PoolArray<uint32_t> all_rows(size_t count, MemoryPool& pool) {
@@ -91,8 +63,8 @@ PoolArray<uint32_t> all_rows(size_t count, MemoryPool& pool) {
 Buffer validity_of(Columns vectors, MemoryPool& pool) {
   Buffer validity;
   for (const VectorPtr& vector : vectors) {
-    if (vector->size() > 0 && load(vector)->may_have_nulls())
-      validity = intersect_validity(validity, own_validity(*load(vector), pool), vector->size(), pool);
+    if (vector->size() > 0)
+      validity = intersect_validity(validity, validity_of(load(vector), pool), vector->size(), pool);
   }
   return validity;
 }

@@ -37,7 +37,7 @@ int64_t nanos_to_micros(int64_t nanos, bool truncates) {
          "a value has nanoseconds, but the column's type holds only microseconds. To drop them, use "
          "read_parquet(..., truncate_nanoseconds = true)");
   }
-  return nanos / kThousand - (nanos % kThousand < 0 ? 1 : 0);
+  return floor_div(nanos, kThousand);
 }
 
 /// Nanoseconds of the day, then the Julian day. Sums wrap around, as they did when Spark wrote far dates.

@@ -11,6 +11,7 @@
 #include "quern/formats/parquet/encodings.h"
 #include "quern/formats/utf8.h"
 #include "quern/vector/compress_kernels.h"
+#include "quern/vector/inherit.h"
 
 namespace quern::parquet {
 namespace {
@@ -242,7 +243,7 @@ const VectorPtr& ValueDecoder::dictionary_with_null() {
   auto* end = std::copy_n(dictionary_->values<uint8_t>(), dictionary_size_ * width, longer->mutable_values<uint8_t>());
   std::fill_n(end, width, 0);
   longer->set_null(dictionary_size_, context_.pool);
-  inherit_facts(*with_bounds(dictionary_), *longer);
+  inherit(*with_bounds(dictionary_), *longer);
   return dictionary_ = longer;
 }
 
