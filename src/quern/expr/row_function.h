@@ -97,6 +97,7 @@ class RowKernel<Function, kCall, RowSignature<Returned, kTakesWriter, Args...>> 
   using Result = RowType<typename Traits::Plain>;
   static constexpr bool kHasAscii = requires { &Function::call_ascii; };
   static constexpr bool kKeepsAscii = requires { requires Function::kKeepsAscii; };
+  static constexpr bool kCanFail = requires { requires Function::kCanFail; };
   static constexpr bool kIsVolatile = requires { requires Function::kIsVolatile; };
   /// Whether to try a loop that only notes that some row failed, which the compiler can vectorize.
   static constexpr bool kTriesUnchecked = Traits::kIsChecked && !Traits::kIsOptional && std::is_empty_v<Function> &&
@@ -107,82 +108,79 @@ class RowKernel<Function, kCall, RowSignature<Returned, kTakesWriter, Args...>> 
   explicit RowKernel(const CallSetup& setup) : RowKernelBase(kHasAscii, kKeepsAscii), function_(prepare(setup)) {}
 
   static constexpr Overload overload() {
-    FunctionTraits traits{.can_fail = Traits::kIsChecked || requires {requires Function::kCanFail;
+    FunctionTraits traits{.can_fail = Traits::kIsChecked || kCanFail, .is_volatile = kIsVolatile};
+    if constexpr (requires { Function::kRole; }) traits.role = Function::kRole;
+    return {{RowType<Args>::kId...}, sizeof...(Args), Result::kId, {&make_kernel<RowKernel>, traits}};
   }
-  , .is_volatile = kIsVolatile
-};
-if constexpr (requires { Function::kRole; }) traits.role = Function::kRole;
-return {{RowType<Args>::kId...}, sizeof...(Args), Result::kId, {&make_kernel<RowKernel>, traits}};
-}  // namespace detail
 
-private:
-static Function prepare(const CallSetup& setup) {
-  if constexpr (!std::is_aggregate_v<Function> && std::is_constructible_v<Function, const CallSetup&>) {
-    return Function(setup);
-  } else {
-    return Function{};
-  }
-}
-
-void run(RowBatch& batch, size_t begin, size_t end) override {
-  [&]<size_t... kPositions>(std::index_sequence<kPositions...>) {
-    if constexpr (kHasAscii) {
-      if (batch.is_ascii) return loop<&Function::call_ascii>(batch, begin, end, slots<Args>(batch, kPositions)...);
-    }
-    loop<kCall>(batch, begin, end, slots<Args>(batch, kPositions)...);
-  }
-  (std::index_sequence_for<Args...>{});
-}
-
-template <typename Arg>
-static auto slots(const RowBatch& batch, size_t position) {
-  return static_cast<const typename RowType<Arg>::Stored*>(batch.args[position]);
-}
-
-template <auto kMethod, typename... Values>
-[[gnu::always_inline]] Returned invoke(Values&&... values) {
-  if constexpr (std::is_member_function_pointer_v<decltype(kMethod)>) {
-    return (function_.*kMethod)(std::forward<Values>(values)...);
-  } else {
-    return kMethod(std::forward<Values>(values)...);
-  }
-}
-
-template <auto kMethod>
-void loop(RowBatch& batch, size_t begin, size_t end, const typename RowType<Args>::Stored* __restrict... args) {
-  auto* __restrict out = batch.result.mutable_values<typename Result::Stored>();
-  if constexpr (kTriesUnchecked) {
-    unsigned any_failed = 0;
-    for (size_t row = begin; row < end; ++row) {
-      const Returned result = invoke<kMethod>(RowType<Args>::read(args[row])...);
-      out[row] = Result::store(result.value);
-      any_failed |= result.failed();
-    }
-    if (any_failed == 0) return;
-  }
-  for (size_t row = begin; row < end; ++row) {
-    if constexpr (kTakesWriter) {
-      batch.writer.discard();
-      store(batch, row, out, invoke<kMethod>(batch.writer, RowType<Args>::read(args[row])...));
+ private:
+  static Function prepare(const CallSetup& setup) {
+    if constexpr (!std::is_aggregate_v<Function> && std::is_constructible_v<Function, const CallSetup&>) {
+      return Function(setup);
     } else {
-      store(batch, row, out, invoke<kMethod>(RowType<Args>::read(args[row])...));
+      return Function{};
     }
   }
-}
 
-template <typename T>
-[[gnu::always_inline]] static void store(RowBatch& batch, size_t row, typename Result::Stored* out, const T& result) {
-  if constexpr (RowResult<T>::kIsChecked) {
-    result.failed() ? batch.fail(row, result.error) : store(batch, row, out, result.value);
-  } else if constexpr (RowResult<T>::kIsOptional) {
-    result ? store(batch, row, out, *result) : batch.set_null(row);
-  } else {
-    out[row] = Result::store(result);
+  void run(RowBatch& batch, size_t begin, size_t end) override {
+    [&]<size_t... kPositions>(std::index_sequence<kPositions...>) {
+      if constexpr (kHasAscii) {
+        if (batch.is_ascii) return loop<&Function::call_ascii>(batch, begin, end, slots<Args>(batch, kPositions)...);
+      }
+      loop<kCall>(batch, begin, end, slots<Args>(batch, kPositions)...);
+    }
+    (std::index_sequence_for<Args...>{});
   }
-}
 
-Function function_;
-};  // namespace quern
+  template <typename Arg>
+  static auto slots(const RowBatch& batch, size_t position) {
+    return static_cast<const typename RowType<Arg>::Stored*>(batch.args[position]);
+  }
+
+  template <auto kMethod, typename... Values>
+  [[gnu::always_inline]] Returned invoke(Values&&... values) {
+    if constexpr (std::is_member_function_pointer_v<decltype(kMethod)>) {
+      return (function_.*kMethod)(std::forward<Values>(values)...);
+    } else {
+      return kMethod(std::forward<Values>(values)...);
+    }
+  }
+
+  template <auto kMethod>
+  void loop(RowBatch& batch, size_t begin, size_t end, const typename RowType<Args>::Stored* __restrict... args) {
+    auto* __restrict out = batch.result.mutable_values<typename Result::Stored>();
+    if constexpr (kTriesUnchecked) {
+      unsigned any_failed = 0;
+      for (size_t row = begin; row < end; ++row) {
+        const Returned result = invoke<kMethod>(RowType<Args>::read(args[row])...);
+        out[row] = Result::store(result.value);
+        any_failed |= result.failed();
+      }
+      if (any_failed == 0) return;
+    }
+    for (size_t row = begin; row < end; ++row) {
+      if constexpr (kTakesWriter) {
+        batch.writer.discard();
+        store(batch, row, out, invoke<kMethod>(batch.writer, RowType<Args>::read(args[row])...));
+      } else {
+        store(batch, row, out, invoke<kMethod>(RowType<Args>::read(args[row])...));
+      }
+    }
+  }
+
+  template <typename T>
+  [[gnu::always_inline]] static void store(RowBatch& batch, size_t row, typename Result::Stored* out, const T& result) {
+    if constexpr (RowResult<T>::kIsChecked) {
+      result.failed() ? batch.fail(row, result.error) : store(batch, row, out, result.value);
+    } else if constexpr (RowResult<T>::kIsOptional) {
+      result ? store(batch, row, out, *result) : batch.set_null(row);
+    } else {
+      out[row] = Result::store(result);
+    }
+  }
+
+  Function function_;
+};
 
 }  // namespace detail
 
