@@ -2,6 +2,7 @@
 
 #include "quern/exec/hash/group_kernels.h"
 #include "quern/exec/hash/key_changes.h"
+#include "quern/exec/hash/struct_keys.h"
 #include "quern/expr/state/columns.h"
 #include "quern/memory/memory_budget.h"
 
@@ -19,13 +20,15 @@ Index& ensure(Variant& variant, MemoryPool& pool) {
 GroupTable::GroupTable(std::vector<Type> key_types, MemoryPool& pool, size_t max_sparse_bytes)
     : pool_(pool),
       max_sparse_bytes_(max_sparse_bytes),
-      packer_(std::make_unique<KeyPacker>(key_types, pool)),
+      key_types_(std::move(key_types)),
       combination_ids_(pool),
       combinations_(pool),
       lookup_(pool),
       run_ends_(pool),
       counts_(pool) {
-  for (Type& type : key_types) keys_.emplace_back(std::move(type), pool);
+  const std::vector<Type> types = split_struct_types(key_types_);
+  packer_ = std::make_unique<KeyPacker>(types, pool);
+  for (const Type& type : types) keys_.emplace_back(type, pool);
   clear();
 }
 
@@ -44,7 +47,8 @@ void GroupTable::drop_index() {
   index_ = std::monostate();
 }
 
-RowGroups GroupTable::find_or_add(Columns keys, size_t num_rows) {
+RowGroups GroupTable::find_or_add(Columns whole_keys, size_t num_rows) {
+  const std::vector<VectorPtr> keys = split_structs(whole_keys, pool_);
   run_ends_.clear();
   counts_.clear();
   num_repeats_ = 0;
@@ -177,7 +181,7 @@ bool GroupTable::all_kept_batches(Visit visit) const {
   constexpr size_t kStep = 2048;
   for (size_t begin = 0; begin < size(); begin += kStep) {
     MemoryBudget(pool_).check_cancelled();
-    if (!visit(keys(begin, std::min(kStep, size() - begin)))) return false;
+    if (!visit(kept_keys(begin, std::min(kStep, size() - begin)))) return false;
   }
   return true;
 }
@@ -219,6 +223,10 @@ void GroupTable::count_rows() {
 }
 
 std::vector<VectorPtr> GroupTable::keys(size_t begin, size_t count) const {
+  return join_structs(key_types_, kept_keys(begin, count), pool_);
+}
+
+std::vector<VectorPtr> GroupTable::kept_keys(size_t begin, size_t count) const {
   std::vector<VectorPtr> columns;
   for (const ValueSlots& key : keys_) columns.push_back(key.read(begin, count));
   return columns;

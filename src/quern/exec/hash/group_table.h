@@ -33,8 +33,8 @@ class GroupTable {
   Kind kind() const { return kind_; }
   size_t size() const { return keys_.empty() ? 1 : keys_[0].size(); }
 
-  /// The group of each of at least one row, valid until the next call. `keys` are not lazy.
-  RowGroups find_or_add(Columns keys, size_t num_rows);
+  /// The group of each of at least one row, valid until the next call. The keys are not lazy.
+  RowGroups find_or_add(Columns whole_keys, size_t num_rows);
   /// The rows of that call that needed no search, as they had the keys of the row before.
   size_t num_repeats() const { return num_repeats_; }
   /// The keys of the groups [begin, begin + count).
@@ -46,6 +46,7 @@ class GroupTable {
   void drop_index();
 
  private:
+  std::vector<VectorPtr> kept_keys(size_t begin, size_t count) const;
   void find_keys(Columns keys);
   bool find_runs(const VectorPtr& key);
   bool find_repeated_keys(Columns keys);
@@ -62,7 +63,8 @@ class GroupTable {
 
   MemoryPool& pool_;
   size_t max_sparse_bytes_;
-  std::vector<ValueSlots> keys_;
+  std::vector<Type> key_types_;
+  std::vector<ValueSlots> keys_;  // With structs split, as all private methods take and give them.
   Kind kind_ = Kind::kNoKeys;
   size_t expected_size_ = 0;
   std::unique_ptr<KeyPacker> packer_;  // Null once the keys have proved not to pack.
