@@ -73,6 +73,11 @@ CASES = [
         lambda plan: plan.count("Aggregate") == 2,
     ),
     (
+        "compare_with_extremes",
+        "FROM sales s WHERE price >= ALL (SELECT id FROM sales WHERE shop = s.shop)",
+        lambda plan: "max(id)" in plan,
+    ),
+    (
         "share_subplans",
         "SELECT (SELECT min(id) FROM sales), (SELECT max(id) FROM sales)",
         lambda plan: scans(plan) == ["sales"],

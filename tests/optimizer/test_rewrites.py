@@ -138,6 +138,16 @@ class Shapes:
             {self.pick("", "LEFT JOIN small t ON t.j = m.j")} WHERE {self.condition("f", "f", "f", "m")}
             ORDER BY 1 {self.pick("", "DESC", "NULLS FIRST")}, 2 LIMIT {self.pick(1, 30)} OFFSET {self.pick(0, 7)}"""
 
+    def extremes(self):
+        comparison, value = self.pick("<", "<=", ">", ">="), self.pick("f.v", "f.id % 50", "f.v // 2 + 3", "f.k")
+        rows = f"""FROM (SELECT fact.* FROM fact, range(8)) f WHERE {self.pick("true", "f.v IS NOT NULL", "f.k > 1")}
+            AND {self.pick("true", "f.j = m.j", "f.j = m.j AND f.s <> m.s", "f.j IS NOT DISTINCT FROM m.k")}"""
+        test = self.pick(
+            f"m.v {comparison} {self.pick('ANY', 'ALL')} (SELECT {value} {rows})",
+            f"EXISTS (SELECT 1 {rows} AND {value} {comparison} m.v)",
+        )
+        return self.pick(f"SELECT id, {test} FROM mid m", f"SELECT id FROM mid m WHERE {self.pick('', 'NOT')} ({test})")
+
     def band_of_time(self):
         """Around the end of a month, where a later time plus a month can be an earlier one."""
         time = f"(TIMESTAMP '2024-01-27' + to_hours(5 * k + v))::{self.pick('DATE', 'TIMESTAMP', 'TIMESTAMPTZ')}"
@@ -160,6 +170,7 @@ class Shapes:
         "reduced_scans",
         "shared_subplan",
         "limited_joins",
+        "extremes",
         "band_of_time",
     ],
 )

@@ -60,9 +60,8 @@ constexpr Rule kOrdering[] = {kPruneColumns, kMergeProjections, kOrderJoins, kMe
 
 /// These need ordered joins for their estimates, and what they change is ordered again.
 constexpr Rule kReshaping[] = {
-    QUERN_RULE(share_subplans, kWholePlan),
-    QUERN_RULE(share_reduced_scans, kWholePlan),
-    QUERN_RULE(push_aggregates, kBottomUp),
+    QUERN_RULE(share_subplans, kWholePlan),        QUERN_RULE(share_reduced_scans, kWholePlan),
+    QUERN_RULE(push_aggregates, kBottomUp),        QUERN_RULE(compare_with_extremes, kBottomUp),
     QUERN_RULE(group_whole_partitions, kBottomUp),
 };
 
