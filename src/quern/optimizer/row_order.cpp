@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/expr/sequence_calls.h"
+
 namespace quern::optimizer {
 
 bool observes_order(const PlanNode& node) {
@@ -11,7 +13,7 @@ bool observes_order(const PlanNode& node) {
       return call.function->depends_on_order && call.function->role != AggregateRole::kAnyValue;
     });
   }
-  return node.as<Limit>() || node.as<Window>();
+  return node.as<Limit>() || node.as<Window>() || (node.as<Project>() && any_expression(node, advances_sequence));
 }
 
 bool passes_order_on(const PlanNode& node) {

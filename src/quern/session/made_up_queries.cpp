@@ -1,8 +1,12 @@
 #include "quern/session/made_up_queries.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "quern/base/text.h"
+#include "quern/expr/column_reads.h"
+#include "quern/expr/evaluator.h"
+#include "quern/expr/sequence_calls.h"
 #include "quern/plan/row_nodes.h"
 
 namespace quern {
@@ -88,13 +92,25 @@ std::vector<Chunk> store_rows(PlanPtr input, const std::vector<ExprPtr>& values,
                               StatementContext& context, size_t first_row) {
   const ExprFactory factory = context.factory().in_dialect(context.connection().settings.dialect);
   std::vector<Assignment> assignments;
+  // Defaults that count rows are computed here, where the rows arrive in order, so that the query keeps its threads.
+  std::vector<ExprPtr> counters;
+  std::vector<size_t> counter_fields;
   for (size_t i = 0; i < fields.size(); ++i) {
     const Field& field = fields[i];
-    assignments.push_back({context.ids().make(field.type, field.name), factory.cast(values[i], field.type)});
+    ExprPtr value = factory.cast(values[i], field.type);
+    if (advances_sequence(*value) && columns_of(*value).empty()) {
+      counters.push_back(std::exchange(value, make_constant(Value::null(field.type))));
+      counter_fields.push_back(i);
+    }
+    assignments.push_back({context.ids().make(field.type, field.name), std::move(value)});
   }
+  Evaluator evaluator(counters, {}, factory.options(), factory.pool());
   ChunkWriter writer(fields, context.table_pool(), first_row);
-  context.run(make_project(std::move(input), std::move(assignments)),
-              [&](const Batch& batch) { writer.append(batch); });
+  context.run(make_project(std::move(input), std::move(assignments)), [&](Batch batch) {
+    const Batch numbers = evaluator.evaluate(Batch{batch.size});
+    for (size_t i = 0; i < counters.size(); ++i) batch.columns[counter_fields[i]] = numbers.columns[i];
+    writer.append(batch);
+  });
   return writer.finish();
 }
 

@@ -2,6 +2,7 @@
 
 #include "quern/base/error.h"
 #include "quern/expr/scalar_kernel.h"
+#include "quern/expr/sequence_calls.h"
 
 namespace quern {
 namespace {
@@ -61,7 +62,7 @@ std::string Sequence::options_text() const {
 }
 
 ExprPtr make_sequence_call(std::shared_ptr<Sequence> sequence, std::string name, bool advances) {
-  ScalarFunction function{.name = advances ? "nextval" : "currval", .is_volatile = true};
+  ScalarFunction function{.name = std::string(advances ? kNextValue : "currval"), .is_volatile = true};
   function.make_kernel = [sequence = std::move(sequence), advances](const Expr&, const EvalOptions&) {
     return std::make_unique<SequenceKernel>(sequence, advances);
   };

@@ -7,6 +7,7 @@
 #include "quern/exec/operators/batch_transform.h"
 #include "quern/exec/operators/stored_batches.h"
 #include "quern/expr/evaluator.h"
+#include "quern/expr/sequence_calls.h"
 
 namespace quern {
 namespace {
@@ -44,6 +45,8 @@ void project(Stream& stream, const PlanNode& node, const std::vector<ExprPtr>& e
   }
   if (positions.size() < exprs.size()) {
     stream.add(node, compute(exprs, stream.columns), std::move(columns));
+    const bool numbers_rows = std::ranges::any_of(exprs, [](const ExprPtr& expr) { return advances_sequence(*expr); });
+    for (Branch& branch : stream.branches) branch.has_one_driver |= numbers_rows;
   } else if (positions != first_positions(stream.columns.size())) {
     stream.add(node, reorder(std::move(positions)), std::move(columns));
   }
