@@ -14,9 +14,9 @@
 namespace quern {
 namespace {
 
-void require_not_null(const StoredTable& table, const MemoryTable& rows) {
+void require_not_null(const StoredTable& table, const MemoryTable& rows, MemoryPool& pool) {
   for (size_t field = 0; field < table.columns.size(); ++field) {
-    const auto breaks_rule = [&](const Chunk& chunk) { return chunk->columns[field].has_null(); };
+    const auto breaks_rule = [&](const Chunk& chunk) { return chunk->columns[field].has_null(pool); };
     if (table.columns[field].not_null && std::any_of(rows.chunks().begin(), rows.chunks().end(), breaks_rule)) {
       fail(ErrorCode::kConstraint, "NOT NULL constraint failed: {}.{}", rows.name(), rows.fields()[field].name);
     }
@@ -157,7 +157,7 @@ sql::Names StoredTable::names_of(const std::vector<size_t>& fields) const {
 
 StoredTable StoredTable::after_insert(const std::vector<Chunk>& added, StatementContext& context) const {
   const MemoryTablePtr added_rows = rows->with_chunks(added);
-  require_not_null(*this, *added_rows);
+  require_not_null(*this, *added_rows, context.table_pool());
   without_sql_offset([&] { require_checks(*this, added_rows, context); });
   StoredTable next = *this;
   next.rows = rows->with_appended(added, context.table_pool());
@@ -167,7 +167,7 @@ StoredTable StoredTable::after_insert(const std::vector<Chunk>& added, Statement
 
 StoredTable StoredTable::after_update(MemoryTablePtr new_rows, const std::vector<size_t>& changed_fields,
                                       StatementContext& context) const {
-  require_not_null(*this, *new_rows);
+  require_not_null(*this, *new_rows, context.table_pool());
   without_sql_offset([&] { require_checks(*this, new_rows, context); });
   StoredTable next = *this;
   next.rows = std::move(new_rows);

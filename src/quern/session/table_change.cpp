@@ -128,7 +128,10 @@ void TableChange::apply(sql::QueryPtr edits, const std::vector<size_t>& fields) 
   if (query.names.size() != 1 + fields.size())
     throw Error(ErrorCode::kBinder, "SET needs one value for each column", target_.table.offset);
   const MemoryTablePtr before = rows_;
-  TableEditor editor(*before, fields, context_.table_pool());
+  const RunJobs run = [scheduler = context_.connection().engine->scheduler()](size_t count, const auto& job) {
+    run_jobs(*scheduler, count, job);
+  };
+  TableEditor editor(*before, fields, run, context_.table_pool());
   context_.run(query.plan, [&](const Batch& batch) {
     if (is_merge_) refuse_second_changes(batch);
     editor.apply(batch);

@@ -1,12 +1,15 @@
 #include "quern/formats/memory/chunk.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "quern/expr/state/hashed_index.h"
+#include "quern/formats/memory/live_rows.h"
 #include "quern/formats/memory/packed_column.h"
 #include "quern/vector/footprint.h"
 #include "quern/vector/null_counts.h"
+#include "quern/vector/take_where.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -43,7 +46,8 @@ VectorPtr as_dictionary_if_few(const VectorPtr& strings, MemoryPool& pool) {
 
 }  // namespace
 
-ChunkColumn::ChunkColumn(VectorBuilder& builder, size_t first_row, MemoryPool& pool) {
+ChunkColumn::ChunkColumn(VectorBuilder& builder, size_t first_row, MemoryPool& pool)
+    : size_(builder.size()), num_stored_(size_) {
   const MutableVectorPtr column = builder.finish();
   if (column->type().is_stored_as_integer()) {
     column->set_bounds(std::nullopt);  // Those of the inputs may be far wider.
@@ -52,7 +56,7 @@ ChunkColumn::ChunkColumn(VectorBuilder& builder, size_t first_row, MemoryPool& p
     column->set_ascii(measure_ascii(column));
   }
   bounds_ = column->bounds();
-  has_null_ = quern::has_null(*column);
+  stores_null_ = quern::has_null(*column);
   const bool is_text = column->type().storage() == Storage::kString;
   const VectorPtr values = is_text ? as_dictionary_if_few(column, pool) : column;
   if (first_row >= kFirstPackedRow && values->is_flat()) packed_ = PackedColumn::pack(values, pool);
@@ -60,7 +64,29 @@ ChunkColumn::ChunkColumn(VectorBuilder& builder, size_t first_row, MemoryPool& p
 }
 
 VectorPtr ChunkColumn::read(size_t begin, size_t count, MemoryPool& pool) const {
-  return packed_ ? packed_->read(begin, count, pool) : slice(values_->get().columns.front(), begin, count, pool);
+  const auto read_stored = [&](size_t first, size_t size) {
+    return packed_ ? packed_->read(first, size, pool) : slice(values_->get().columns.front(), first, size, pool);
+  };
+  if (!live_rows_) return read_stored(begin, count);
+  const VectorPtr live = flatten(live_rows_->get().columns.front(), pool);
+  return read_live_rows(read_stored(0, num_stored_), live->values<uint64_t>(), begin, count, pool);
+}
+
+bool ChunkColumn::has_null(MemoryPool& pool) const {
+  return stores_null_ && (!live_rows_ || quern::has_null(load(read(0, size_, pool)), pool));
+}
+
+KeptBatchPtr ChunkColumn::live_rows_without(Rows removed, MemoryPool& pool) const {
+  const MutableVectorPtr words = Vector::flat(TypeId::kBigInt, bits::num_words(num_stored_), pool);
+  uint64_t* live = words->mutable_values<uint64_t>();
+  if (live_rows_) {
+    std::copy_n(flatten(live_rows_->get().columns.front(), pool)->values<uint64_t>(), words->size(), live);
+  } else {
+    std::fill_n(live, words->size(), ~uint64_t{0});
+  }
+  const PoolArray<uint32_t> positions = positions_of(live, num_stored_, pool);
+  for (const uint32_t row : removed) bits::clear(live, positions[row]);
+  return KeptBatch::make({words->size(), {words}}, pool);
 }
 
 size_t ChunkColumn::bytes() const { return packed_ ? packed_->bytes() : values_->bytes(); }
@@ -73,6 +99,23 @@ Batch ChunkRows::load(MemoryPool& pool) const {
 
 bool ChunkRows::is_full() const {
   return std::ranges::any_of(columns, [](const ChunkColumn& column) { return column.bytes() >= kFullColumnBytes / 2; });
+}
+
+ChunkRows ChunkRows::without(Rows removed, size_t first_row, MemoryPool& pool) const {
+  ChunkRows kept{size - removed.size(), columns};
+  std::map<KeptBatchPtr, KeptBatchPtr> successors;  // Columns that shared their bitmap go on doing so.
+  for (ChunkColumn& column : kept.columns) {
+    KeptBatchPtr& successor = successors[column.live_rows_];
+    if (!successor) successor = column.live_rows_without(removed, pool);
+    column.live_rows_ = successor;
+    column.size_ = kept.size;
+    if (2 * kept.size >= column.num_stored_) continue;
+    const VectorPtr values = column.read(0, kept.size, pool);
+    VectorBuilder copy(values->type(), pool);
+    copy.append(values);
+    column = ChunkColumn(copy, first_row, pool);
+  }
+  return kept;
 }
 
 void ChunkWriter::open_chunk(size_t expected_rows) {

@@ -22,21 +22,31 @@ class ChunkColumn {
 
   /// In any encoding; a lazy vector stays valid. The whole column may be read from disk.
   VectorPtr read(size_t begin, size_t count, MemoryPool& pool) const;
+  /// Not tight once rows have been removed.
   const std::optional<Bounds>& bounds() const { return bounds_; }
-  bool has_null() const { return has_null_; }
+  bool has_null(MemoryPool& pool) const;
   size_t bytes() const;
 
  private:
+  friend struct ChunkRows;
+
+  KeptBatchPtr live_rows_without(Rows removed, MemoryPool& pool) const;
+
+  size_t size_;
+  size_t num_stored_;
   KeptBatchPtr values_;  // Null if they are packed.
   std::shared_ptr<const PackedColumn> packed_;
+  KeptBatchPtr live_rows_;  // A bitmap of the values whose rows have not been removed; null for all.
   std::optional<Bounds> bounds_;
-  bool has_null_;
+  bool stores_null_;
 };
 
 struct ChunkRows {
   Batch load(MemoryPool& pool) const;
   /// Whether a column is so large that no rows should be added.
   bool is_full() const;
+  /// Requires that some row stays. It shares the values, unless that would keep more removed ones than live ones.
+  ChunkRows without(Rows removed, size_t first_row, MemoryPool& pool) const;
 
   size_t size = 0;  // Never 0.
   std::vector<ChunkColumn> columns;

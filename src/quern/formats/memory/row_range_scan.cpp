@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "quern/formats/memory/packed_column.h"
+#include "quern/formats/memory/live_rows.h"
 
 namespace quern {
 namespace {
@@ -61,7 +61,7 @@ class RowRangeReader final : public MorselReader {
     if (count == rows_.size) return std::exchange(rows_, {});
     Batch batch{count};
     for (const VectorPtr& column : rows_.columns)
-      batch.columns.push_back(PackedColumn::slice_lazily(column, next_row_, count, pool_));
+      batch.columns.push_back(slice_chunk_column(column, next_row_, count, pool_));
     next_row_ += count;
     return batch;
   }

@@ -1,21 +1,22 @@
 #include "quern/formats/memory/table_editor.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "quern/base/sequences.h"
 #include "quern/vector/decoded_vector.h"
+#include "quern/vector/footprint.h"
+#include "quern/vector/take_where.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {
 
-std::vector<uint32_t> rows_other_than(const std::vector<uint32_t>& excluded, size_t size) {
-  std::vector<uint32_t> all(size);
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<uint32_t> others;
-  std::set_difference(all.begin(), all.end(), excluded.begin(), excluded.end(), std::back_inserter(others));
-  return others;
+PoolArray<uint32_t> rows_other_than(Rows excluded, size_t size, MemoryPool& pool) {
+  PoolArray<uint64_t> others(pool);
+  others.assign(bits::num_words(size), ~uint64_t{0});
+  for (const uint32_t row : excluded) bits::clear(others.data(), row);
+  return positions_of(others.data(), size, pool);
 }
 
 size_t rows_left_in_chunk(const MemoryTable& table, size_t row) {
@@ -44,64 +45,80 @@ std::vector<Chunk> copy_side_by_side(const MemoryTable& left, const MemoryTable&
 
 }  // namespace
 
-TableEditor::TableEditor(const MemoryTable& table, std::vector<size_t> changed_fields, MemoryPool& pool)
-    : table_(table), changed_fields_(std::move(changed_fields)), pool_(pool), chunks_(table.chunks()) {
-  for (const size_t field : changed_fields_) new_values_.emplace_back(table.fields()[field].type, pool);
-}
+TableEditor::TableEditor(const MemoryTable& table, std::vector<size_t> changed_fields, RunJobs run_jobs,
+                         MemoryPool& pool)
+    : table_(table),
+      changed_fields_(std::move(changed_fields)),
+      run_jobs_(std::move(run_jobs)),
+      pool_(pool),
+      chunks_(table.chunks()) {}
 
 void TableEditor::apply(const Batch& edits) {
   const DecodedVector row_numbers(edits.columns.front(), pool_);
   std::vector<uint32_t> taken;
   const auto copy_taken_values = [&] {
-    for (size_t i = 0; i < new_values_.size(); ++i) new_values_[i].append(edits.columns[i + 1], taken);
+    for (size_t i = 0; i < changed_fields_.size() && !taken.empty(); ++i)
+      pending_.back().new_values[i].append(edits.columns[i + 1], taken);
     taken.clear();
   };
   for (uint32_t edit = 0; edit < edits.size; ++edit) {
     const auto row = static_cast<size_t>(row_numbers.at<int64_t>(edit));
     if (row < next_row_) continue;
-    if (row >= table_.first_row(chunk_ + 1)) {
+    if (pending_.empty() || row >= table_.first_row(pending_.back().chunk + 1)) {
       copy_taken_values();
-      finish_chunk();
-      chunk_ = table_.chunk_of(row);
+      begin_chunk(table_.chunk_of(row));
     }
-    edited_rows_.push_back(row - table_.first_row(chunk_));
+    pending_.back().rows.push_back(row - table_.first_row(pending_.back().chunk));
     taken.push_back(edit);
     next_row_ = row + 1;
     ++num_edited_rows_;
   }
   copy_taken_values();
+  if (!changed_fields_.empty()) pending_bytes_ += flat_bytes(edits);
 }
 
-void TableEditor::finish_chunk() {
-  if (edited_rows_.empty()) return;
-  Chunk& chunk = chunks_[chunk_];
-  chunk = changed_fields_.empty() ? without_edited_rows(*chunk) : with_new_values(*chunk);
-  edited_rows_.clear();
-}
-
-Chunk TableEditor::without_edited_rows(const ChunkRows& chunk) const {
-  if (edited_rows_.size() == chunk.size) return nullptr;
-  ChunkWriter writer(table_.fields(), pool_, table_.first_row(chunk_));
-  writer.append(take(chunk.load(pool_), rows_other_than(edited_rows_, chunk.size), pool_));
-  return writer.finish().front();
-}
-
-Chunk TableEditor::with_new_values(const ChunkRows& chunk) {
-  const std::vector<uint32_t> kept_rows = rows_other_than(edited_rows_, chunk.size);
-  ChunkRows changed = chunk;
-  for (size_t i = 0; i < changed_fields_.size(); ++i) {
-    ChunkColumn& column = changed.columns[changed_fields_[i]];
-    const ScatteredPart parts[] = {{take(column.read(0, chunk.size, pool_), kept_rows, pool_), kept_rows},
-                                   {new_values_[i].finish(), edited_rows_}};
-    // The copy lets go of the text of the old values.
-    new_values_[i].append(scatter(table_.fields()[changed_fields_[i]].type, chunk.size, parts, pool_));
-    column = ChunkColumn(new_values_[i], table_.first_row(chunk_), pool_);
+void TableEditor::begin_chunk(size_t chunk) {
+  // A job works on one column at a time, which is seldom larger than this.
+  constexpr size_t kWorkBytes = 4 << 20;
+  constexpr size_t kMaxPendingBytes = 256 << 20;
+  pending_bytes_ += kWorkBytes;
+  if (pending_bytes_ > std::min(pool_.limit() / 16, kMaxPendingBytes)) {
+    finish_pending();
+    pending_bytes_ = kWorkBytes;
   }
-  return std::make_shared<const ChunkRows>(std::move(changed));
+  ChunkEdits& edits = pending_.emplace_back(ChunkEdits{chunk});
+  for (const size_t field : changed_fields_) edits.new_values.emplace_back(table_.fields()[field].type, pool_);
+}
+
+void TableEditor::finish_pending() {
+  run_jobs_(pending_.size(), [this](size_t job) { chunks_[pending_[job].chunk] = edited(pending_[job]); });
+  pending_.clear();
+}
+
+Chunk TableEditor::edited(ChunkEdits& edits) const {
+  ChunkRows chunk = *table_.chunks()[edits.chunk];
+  const size_t first_row = table_.first_row(edits.chunk);
+  if (changed_fields_.empty()) {
+    if (edits.rows.size() == chunk.size) return nullptr;
+    return std::make_shared<const ChunkRows>(chunk.without(edits.rows, first_row, pool_));
+  }
+  const PoolArray<uint32_t> kept_rows = rows_other_than(edits.rows, chunk.size, pool_);
+  for (size_t i = 0; i < changed_fields_.size(); ++i) {
+    ChunkColumn& column = chunk.columns[changed_fields_[i]];
+    VectorBuilder& values = edits.new_values[i];
+    if (!kept_rows.empty()) {
+      const ScatteredPart parts[] = {{take(column.read(0, chunk.size, pool_), kept_rows, pool_), kept_rows},
+                                     {values.finish(), edits.rows}};
+      // The copy lets go of the text of the old values.
+      values.append(scatter(table_.fields()[changed_fields_[i]].type, chunk.size, parts, pool_));
+    }
+    column = ChunkColumn(values, first_row, pool_);
+  }
+  return std::make_shared<const ChunkRows>(std::move(chunk));
 }
 
 MemoryTablePtr TableEditor::finish() {
-  finish_chunk();
+  finish_pending();
   std::erase(chunks_, nullptr);
   return table_.with_chunks(std::move(chunks_));
 }

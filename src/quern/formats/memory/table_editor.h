@@ -1,9 +1,10 @@
 // formats/memory/table_editor.h: makes a version of a table with some rows changed or removed, or with other columns.
 //
-// It copies only the chunks that hold those rows and, for a change, only the changed columns.
+// A change copies the changed columns of the chunks that hold those rows. A removal mostly copies no value.
 // Lifetime: the table and the pool must outlive it.
 #pragma once
 
+#include "quern/base/run_jobs.h"
 #include "quern/formats/memory/memory_table.h"
 
 namespace quern {
@@ -11,7 +12,7 @@ namespace quern {
 class TableEditor {
  public:
   /// With no `changed_fields`, rows are removed.
-  TableEditor(const MemoryTable& table, std::vector<size_t> changed_fields, MemoryPool& pool);
+  TableEditor(const MemoryTable& table, std::vector<size_t> changed_fields, RunJobs run_jobs, MemoryPool& pool);
 
   /// The first column holds row numbers, which never fall from one row or batch to the next. The others hold the new
   /// values of the changed fields. Of several edits of one row, the first counts.
@@ -21,21 +22,25 @@ class TableEditor {
   size_t num_edited_rows() const { return num_edited_rows_; }
 
  private:
-  void finish_chunk();
-  Chunk without_edited_rows(const ChunkRows& chunk) const;
-  Chunk with_new_values(const ChunkRows& chunk);
+  struct ChunkEdits {
+    size_t chunk = 0;
+    std::vector<uint32_t> rows;
+    std::vector<VectorBuilder> new_values;
+  };
+
+  void begin_chunk(size_t chunk);
+  void finish_pending();
+  Chunk edited(ChunkEdits& edits) const;
 
   const MemoryTable& table_;
   std::vector<size_t> changed_fields_;
+  RunJobs run_jobs_;
   MemoryPool& pool_;
   std::vector<Chunk> chunks_;  // Null where every row is gone.
   size_t num_edited_rows_ = 0;
-  size_t next_row_ = 0;  // No row before it can be edited any more.
-
-  // The edits of one chunk.
-  size_t chunk_ = 0;
-  std::vector<uint32_t> edited_rows_;
-  std::vector<VectorBuilder> new_values_;
+  size_t next_row_ = 0;              // No row before it can be edited any more.
+  std::vector<ChunkEdits> pending_;  // These are made side by side.
+  size_t pending_bytes_ = 0;         // About what that takes.
 };
 
 /// Both share the table's other columns, unless the added values are so long that they need shorter chunks.
