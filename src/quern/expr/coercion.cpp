@@ -40,7 +40,6 @@ int cost_of_target(const Type& to) {
   }
 }
 
-bool is_exact_number(const Type& type) { return type.is_integer() || type == TypeId::kDecimal; }
 int integral_digits(const Type& type) { return num_digits(type) - type.scale(); }
 
 bool widens_number(const Type& from, const Type& to) {
@@ -141,7 +140,7 @@ bool is_text(const Type& type) { return type == TypeId::kVarchar || type == Type
 Type read_as(const Type& type, const Type& other, bool reads_varchar) {
   if (other == TypeId::kNull || is_text(other)) return type;
   // A JSON number may have a fraction, which an integer would round away.
-  if (type == TypeId::kJson && is_exact_number(other) && other.storage() != Storage::kInt128 &&
+  if (type == TypeId::kJson && other.is_exact_number() && other.storage() != Storage::kInt128 &&
       other.storage() != Storage::kUInt128) {
     return Type::decimal(kMaxDecimalDigits, kMaxInt64Digits);
   }
@@ -255,7 +254,7 @@ bool is_lossless_cast(const Type& from, const Type& to) {
 }
 
 int num_digits(const Type& type) {
-  QUERN_CHECK(is_exact_number(type));
+  QUERN_CHECK(type.is_exact_number());
   if (type == TypeId::kDecimal) return type.precision();
   return static_cast<int>(std::upper_bound(kPowersOfTen.begin(), kPowersOfTen.end(), exact_range(type).max) -
                           kPowersOfTen.begin());

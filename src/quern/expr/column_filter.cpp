@@ -207,7 +207,7 @@ ColumnFilterPtr make_range_filter(const Type& type, ValueRange range, bool passe
   });
 }
 
-ColumnFilterPtr make_empty_filter(const Type&) { return std::make_shared<EmptyFilter>(); }
+ColumnFilterPtr make_empty_filter() { return std::make_shared<EmptyFilter>(); }
 
 SplitFilters split_filters(const std::vector<ExprPtr>& conjuncts) {
   SplitFilters split;

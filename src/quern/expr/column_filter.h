@@ -50,7 +50,7 @@ using ColumnFilterPtr = std::shared_ptr<const ColumnFilter>;
 /// For any type that is not nested. A range whose min is above its max passes no value.
 ColumnFilterPtr make_range_filter(const Type& type, ValueRange range, bool passes_null);
 /// Passes no row; an empty join build publishes it.
-ColumnFilterPtr make_empty_filter(const Type& type);
+ColumnFilterPtr make_empty_filter();
 
 /// Conjuncts, sorted into ranges of single columns and the rest. Together they mean the same.
 struct SplitFilters {

@@ -37,11 +37,10 @@ class ExprFactory {
   /// Nullopt for an unknown name. Names are in lower case.
   std::optional<FunctionKind> kind_of(std::string_view name) const;
 
-  /// Operators go by their symbols (`+`, `-` with one or two arguments, `*`, `/`, `//`, `%`, `||`, `=`, `<>`, `<`,
-  /// `<=`,
-  /// `>`, `>=`, `->`, `->>`) or are `not`, `is_null`, `is_not_null`, `is_distinct_from`, `is_not_distinct_from`, `in`,
-  /// `like`, `ilike` (with an optional escape), `subscript` and `slice`. Named arguments, as of struct_pack, have their
-  /// names in `arg_names`, which is empty or as long as `args`.
+  /// Operators go by their symbols (`+`, `-` with one or two arguments, `*`, `/`, `//`, `%`, `||`, `=`, `<>`,
+  /// `<`, `<=`, `>`, `>=`, `->`, `->>`) or are `not`, `is_null`, `is_not_null`, `is_distinct_from`,
+  /// `is_not_distinct_from`, `in`, `like`, `ilike` (with an optional escape), `subscript` and `slice`. Named arguments,
+  /// as of struct_pack, have their names in `arg_names`, which is empty or as long as `args`.
   ExprPtr call(std::string_view name, std::vector<ExprPtr> args, std::vector<std::string> arg_names = {}) const;
   /// The function that has the role, for kEqual to kIn and the arithmetic roles.
   ExprPtr call(Role role, std::vector<ExprPtr> args) const;

@@ -64,7 +64,8 @@ enum class Role : uint8_t {
   kMultiply,
   kLike,
   kStartsWith,
-  kField,  // Of the struct args[0], by the constant position args[1].
+  kPeriod,  // Never falls as its last argument, a time, rises; but for a zone that sets its clocks back.
+  kField,   // Of the struct args[0], by the constant position args[1].
 };
 
 /// A function, resolved for the types of its arguments.

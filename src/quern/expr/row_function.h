@@ -8,8 +8,9 @@
 //   };
 //
 // `call` never sees a NULL: such a row is NULL. It returns T, std::optional<T> (may be NULL), Checked<T> (may fail) or
-//   Checked<std::optional<T>>. A text result is a part of an argument, static text, or out.finish() of the optional
-//   first parameter; nothing is copied. A function that throws a row's error must return Checked or set kCanFail.
+//   Checked<std::optional<T>>. A text result is a part of an argument, a literal of up to 12 bytes, or out.finish() of
+//   the optional first parameter; nothing is copied. A function that throws a row's error must return Checked or set
+//   kCanFail.
 // Optional members:
 //   a constructor from `const CallSetup&`, to prepare state from constant arguments; `call` is then not static
 //   `call_ascii`, with the same signature, used when all text arguments are ASCII

@@ -94,7 +94,7 @@ class HashedSetFilter final : public SetFilter {
 
 ColumnFilterPtr make_set_filter(const Type& type, std::vector<Value> values) {
   std::erase_if(values, [](const Value& value) { return value.is_null(); });
-  if (values.empty()) return make_empty_filter(type);
+  if (values.empty()) return make_empty_filter();
   if (!std::is_sorted(values.begin(), values.end(), value_less)) std::sort(values.begin(), values.end(), value_less);
   const auto same = [](const Value& left, const Value& right) { return left.compare(right) == 0; };
   values.erase(std::unique(values.begin(), values.end(), same), values.end());

@@ -2,9 +2,7 @@
 // needs no second definition of what the functions mean.
 #include "quern/optimizer/time_ranges.h"
 
-#include <algorithm>
 #include <optional>
-#include <string_view>
 
 #include "quern/base/error.h"
 #include "quern/expr/evaluator.h"
@@ -22,13 +20,6 @@ constexpr int64_t kFirstDay = days_from_civil({1700, 1, 1});
 constexpr int64_t kLastDay = days_from_civil({2260, 1, 1});
 constexpr size_t kMaxListSize = 8;
 
-/// These never fall as their last argument, a time, rises.
-struct Period {
-  std::string_view function;
-  size_t num_args;
-};
-constexpr Period kPeriods[] = {{"year", 1}, {"isoyear", 1}, {"date_trunc", 2}, {"time_bucket", 2}};
-
 bool is_time(const Type& type) { return type == TypeId::kDate || type.is_timestamp(); }
 
 bool rises_with_last_argument(const Expr& expr) {
@@ -36,11 +27,7 @@ bool rises_with_last_argument(const Expr& expr) {
   const Type& from = expr.args.back()->type;
   if (expr.role() == Role::kCast)
     return is_time(from) ? is_time(expr.type) : from.is_integer() && expr.type.is_integer();
-  const auto is_called = [&](const Period& period) {
-    return period.function == expr.function->name && period.num_args == expr.args.size();
-  };
-  return is_time(from) && !expr.is_volatile && std::ranges::any_of(kPeriods, is_called) &&
-         (expr.args.size() == 1 || expr.args[0]->is_constant());
+  return expr.role() == Role::kPeriod && is_time(from) && (expr.args.size() == 1 || expr.args[0]->is_constant());
 }
 
 class RangeSearch {

@@ -11,12 +11,6 @@ PlanPtr PlanNode::with_inputs(std::vector<PlanPtr> new_inputs) const {
   return copy;
 }
 
-PlanPtr PlanNode::with_estimate(double rows) const {
-  std::shared_ptr<PlanNode> copy = clone();
-  copy->estimated_rows = rows;
-  return copy;
-}
-
 PlanPtr PlanNode::with_expressions(const ExprEditor& edit) const {
   std::shared_ptr<PlanNode> copy = clone();
   copy->edit_expressions(edit);

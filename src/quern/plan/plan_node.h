@@ -51,7 +51,6 @@ struct PlanNode {
 
   PlanPtr with_inputs(std::vector<PlanPtr> new_inputs) const;
   PlanPtr with_input(PlanPtr new_input) const { return with_inputs({std::move(new_input)}); }
-  PlanPtr with_estimate(double rows) const;
   /// A copy in which `edit` has had the chance to replace each of the node's own expressions.
   PlanPtr with_expressions(const ExprEditor& edit) const;
   void for_each_expression(const std::function<void(const ExprPtr&)>& visit) const;

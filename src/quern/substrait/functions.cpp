@@ -155,7 +155,8 @@ ExprPtr Importer::translate(Call& call) {
   }
   if (name == "divide") {
     require_arguments(call, 2, 2);
-    if (call.type && *call.type == TypeId::kDecimal && is_exact(args[0]->type) && is_exact(args[1]->type))
+    if (call.type && *call.type == TypeId::kDecimal && args[0]->type.is_exact_number() &&
+        args[1]->type.is_exact_number())
       return exact_quotient(args[0], reuse(args[1]), *call.type);
     const bool is_whole = std::ranges::all_of(args, [](const ExprPtr& arg) { return arg->type.is_integer(); }) &&
                           (!call.type || call.type->is_integer());

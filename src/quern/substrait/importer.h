@@ -129,7 +129,6 @@ class Importer {
   std::unordered_map<PlanPtr, size_t> heights_;
 };
 
-inline bool is_exact(const Type& type) { return type.is_integer() || type == TypeId::kDecimal; }
 /// Quern's name, in a list such as " abs add=+ ". Empty if the list lacks the name.
 std::string_view look_up(std::string_view list, const std::string& name);
 /// An enhancement in an AdvancedExtension changes the meaning of what it is in.

@@ -89,7 +89,7 @@ ExprPtr Importer::aggregate_value(Call call, const std::function<ExprPtr(Call)>&
       call.type = Type::decimal(longer(input.precision()), longer(input.scale()));
     if (call.name == "sum" && input.is_integer()) call.type = input.is_unsigned() ? TypeId::kUBigInt : TypeId::kBigInt;
   }
-  if (call.name == "avg" && is_exact(input) && call.type && *call.type == TypeId::kDecimal) {
+  if (call.name == "avg" && input.is_exact_number() && call.type && *call.type == TypeId::kDecimal) {
     const ExprPtr total = add({.name = "sum", .args = {reuse(call.args[0])}});
     return exact_quotient(total, add({.name = "count", .args = call.args}), *call.type);
   }

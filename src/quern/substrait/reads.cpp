@@ -14,7 +14,7 @@ namespace {
 /// Whether a cast gives the same value or an error, or else is one that SQL makes unasked.
 bool may_stand_for(const Type& found, const Type& declared) {
   if (found.is_nested() && found.id() == declared.id()) return true;
-  if (is_exact(found) && is_exact(declared)) return found.scale() <= declared.scale();
+  if (found.is_exact_number() && declared.is_exact_number()) return found.scale() <= declared.scale();
   if (declared == TypeId::kVarchar)
     return found == TypeId::kVarchar || found == TypeId::kEnum || found == TypeId::kJson;
   return implicit_cast_cost(found, declared).has_value();

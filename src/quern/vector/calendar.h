@@ -9,6 +9,7 @@
 namespace quern {
 
 inline constexpr int64_t kSecondsPerDay = 86'400;
+inline constexpr int64_t kNanosPerMicro = 1000;
 inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr int64_t kMicrosPerMinute = 60 * kMicrosPerSecond;
 inline constexpr int64_t kMicrosPerHour = 60 * kMicrosPerMinute;

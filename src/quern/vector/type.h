@@ -107,6 +107,7 @@ class Type {
   bool is_unsigned() const { return id_ >= TypeId::kUTinyInt && id_ <= TypeId::kUHugeInt; }
   bool is_floating() const { return id_ == TypeId::kFloat || id_ == TypeId::kDouble; }
   bool is_numeric() const { return id_ >= TypeId::kTinyInt && id_ <= TypeId::kDecimal; }
+  bool is_exact_number() const { return is_integer() || id_ == TypeId::kDecimal; }
   bool is_timestamp() const { return id_ >= TypeId::kTimestampS && id_ <= TypeId::kTimestampTz; }
   bool is_nested() const { return id_ >= TypeId::kList; }
   /// Also true of booleans, decimals, dates, times, timestamps, UUIDs and ENUMs.

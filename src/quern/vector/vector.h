@@ -2,8 +2,8 @@
 //
 // Code that reads a vector of unknown encoding calls flatten() (vector/vector_ops.h) or uses a DecodedVector.
 // Invariants: only a flat vector has validity, so the NULLs of a constant or dictionary are in its base, which is flat.
-//   The slot behind a NULL holds any bits, except that a StringRef or ListEntry there is still safe to follow.
-//   The fields of a NULL struct are NULL.
+//   The slot behind a NULL holds any bits, except that a StringRef or ListEntry there is still safe to follow,
+//   and its text is UTF-8. The fields of a NULL struct are NULL.
 // Threads: a vector is filled through a MutableVectorPtr by one thread, and is immutable once it is a VectorPtr.
 // Lifetime: a vector keeps its buffers and the text of its strings alive. A lazy one is valid only on its own driver,
 //   until its producer makes the next batch; it never crosses a sink, and is never a base or a child.

@@ -85,7 +85,7 @@ class KeyFilters {
     const bool passes_null = spec.key.nulls_match && facts.has_nulls;
     const std::optional<ValueRange> range = facts.bounds ? range_in_type(spec.type, *facts.bounds) : ValueRange{};
     if (!facts.has_values || !range) {
-      if (!passes_null) publish(spec, make_empty_filter(spec.type));
+      if (!passes_null) publish(spec, make_empty_filter());
       return;
     }
     const KeyEncoder::Key key{facts, false};
@@ -218,7 +218,7 @@ void publish_bound_filter(const JoinFilterSpec& spec, const JoinRows& rows, cons
     if (!is_row_error(error.code())) throw;
     return;
   }
-  if (loosest.is_null()) return publish(spec, make_empty_filter(spec.type));
+  if (loosest.is_null()) return publish(spec, make_empty_filter());
   ValueRange range;
   (bound.is_upper() ? range.min : range.max) = std::move(loosest);
   (bound.is_upper() ? range.includes_min : range.includes_max) = !bound.is_strict();
@@ -233,7 +233,7 @@ void publish_join_filters(std::span<const JoinFilterSpec> specs, JoinFilterInput
   for (const JoinFilterSpec& spec : specs) {
     if (spec.target.expired()) continue;
     if (keys->num_rows() == 0) {
-      publish(spec, make_empty_filter(spec.type));
+      publish(spec, make_empty_filter());
     } else if (!spec.bound) {
       keys->add(spec, pool);
     } else if (input.written.empty()) {

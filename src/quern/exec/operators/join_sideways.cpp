@@ -14,8 +14,6 @@ void add_once(std::vector<SidewaysFilter>& filters, const SidewaysFilter& filter
   if (std::none_of(filters.begin(), filters.end(), is_same)) filters.push_back(filter);
 }
 
-bool is_exact_number(const Type& type) { return type.is_integer() || type == TypeId::kDecimal; }
-
 /// Adds the equalities between columns that hold for every row, by the inner joins that make the plan.
 void collect_equalities(const PlanNode& plan, std::vector<std::pair<ColumnId, ColumnId>>& equalities) {
   const auto* join = plan.as<Join>();
@@ -78,7 +76,7 @@ const Column* filterable_column(const Expr& key) {
   if (key.role() != Role::kCast) return nullptr;
   const Expr& operand = *key.args.front();
   const bool keeps_number =
-      is_exact_number(key.type) && is_exact_number(operand.type) && key.type.scale() == operand.type.scale();
+      key.type.is_exact_number() && operand.type.is_exact_number() && key.type.scale() == operand.type.scale();
   return keeps_number ? filterable_column(operand) : nullptr;
 }
 

@@ -22,6 +22,7 @@ size_t cost_of_call(const Expr& call) {
   switch (call.role()) {
     case Role::kOther:
     case Role::kLike:
+    case Role::kPeriod:
     case Role::kField:
       return kCostly;
     case Role::kNot:

@@ -8,7 +8,6 @@
 
 namespace quern {
 
-inline constexpr int64_t kNanosPerMicro = 1000;
 inline constexpr int64_t kNanosPerSecond = kMicrosPerSecond * kNanosPerMicro;
 inline constexpr int64_t kNanosPerDay = kMicrosPerDay * kNanosPerMicro;
 

@@ -322,8 +322,8 @@ Bound bind_distinct_count(const CallRequest& request) {
 Bound bind_approximate_quantile(const CallRequest& request) {
   if (request.args.size() != 2) return {};
   const Type& given = request.type(0);
-  const bool keeps_type = given.is_integer() || given == TypeId::kDecimal || given == TypeId::kDate ||
-                          given == TypeId::kTime || given.is_timestamp();
+  const bool keeps_type =
+      given.is_exact_number() || given == TypeId::kDate || given == TypeId::kTime || given.is_timestamp();
   const Type type = keeps_type ? given : TypeId::kDouble;
   const Fractions fractions = Fractions::of(request);
   return bind_call(request, {request.coerced(0, type), request.args[1]}, fractions.result_type(type),

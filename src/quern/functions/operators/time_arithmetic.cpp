@@ -68,7 +68,6 @@ struct ShiftNanos {
   static constexpr Role kRole = role_of_shift(kSign);
 
   static Checked<int64_t> call(int64_t nanos, const Interval& interval) {
-    constexpr int64_t kNanosPerMicro = 1000;
     if (!is_finite_timestamp(nanos)) return nanos;
     const Checked<Timestamp> shifted = shift_timestamp<kSign>({floor_div(nanos, kNanosPerMicro)}, interval);
     if (shifted.failed()) return shifted.error;

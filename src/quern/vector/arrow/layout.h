@@ -7,7 +7,6 @@ namespace quern::arrow_layout {
 
 /// Of an array, with its offset. It keeps products of a size and a width from overflowing.
 inline constexpr size_t kMaxRows = size_t{1} << 48;
-inline constexpr int64_t kNanosPerMicro = 1000;
 
 constexpr int64_t ticks_per_second(ArrowUnit unit) {
   constexpr int64_t kTicks[] = {1, 1'000, 1'000'000, 1'000'000'000};

@@ -414,7 +414,9 @@ ExprPtr call_part(DatePart part, const ExprPtr& time) {
     fail(ErrorCode::kBinder, "{} has no part \"{}\"", time->type.to_string(), date_part_name(part));
   const auto* function = std::find_if(std::begin(kPartFunctions), std::end(kPartFunctions),
                                       [&](const PartFunction& entry) { return entry.part == part; });
-  return make_call(function->name, {&make_kernel<PartKernel>, kCannotFail}, type_of_part(part), {time});
+  const FunctionTraits traits{.role = part == kYear || part == kIsoYear ? Role::kPeriod : Role::kOther,
+                              .can_fail = false};
+  return make_call(function->name, {&make_kernel<PartKernel>, traits}, type_of_part(part), {time});
 }
 
 ExprPtr bind_part(const CallRequest& request) {

@@ -49,6 +49,8 @@ int64_t first_day_of_unit(const Unit& unit, int32_t days) {
 bool is_below_a_day(const Unit& unit) { return unit.length.months == 0 && unit.length.micros < kMicrosPerDay; }
 
 struct Truncate : ByUnit {
+  static constexpr Role kRole = Role::kPeriod;
+
   using ByUnit::ByUnit;
 
   template <typename Time>
@@ -142,6 +144,8 @@ struct CountBoundariesOfDates : ByUnit {
 /// For a constant unit of fixed length, without a zone. The compiler turns the division into a multiplication.
 template <int64_t kLength>
 struct TruncateToLength {
+  static constexpr Role kRole = Role::kPeriod;
+
   static Checked<int64_t> call(Text, int64_t time) {
     if (!is_finite_timestamp(time)) return time;
     const int64_t past = floor_mod(time, kLength);
@@ -299,6 +303,8 @@ Checked<int64_t> bucket_start(const Interval& width, int64_t time, std::optional
 }
 
 struct Bucket {
+  static constexpr Role kRole = Role::kPeriod;
+
   explicit Bucket(const CallSetup& setup) {
     const Interval width = setup.constant(0) != nullptr ? setup.constant(0)->as<Interval>() : Interval{};
     if (width.months == 0 && width.length_in_micros() > 0 && width.length_in_micros() < kNear)
