@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "quern/exec/operators/aggregate_sink.h"
-#include "quern/exec/operators/join_collector.h"
+#include "quern/exec/aggregate/sink.h"
+#include "quern/exec/join/collector.h"
 #include "quern/expr/state/collector.h"
 #include "quern/memory/faults.h"
 #include "quern/vector/value.h"

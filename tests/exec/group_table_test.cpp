@@ -8,8 +8,8 @@
 #include <random>
 #include <set>
 
+#include "quern/exec/aggregate/chunk.h"
 #include "quern/exec/hash/group_kernels.h"
-#include "quern/exec/operators/aggregate_chunk.h"
 #include "quern/expr/state/columns.h"
 #include "quern/vector/compare.h"
 #include "quern/vector/value.h"

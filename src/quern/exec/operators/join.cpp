@@ -1,9 +1,9 @@
 #include "quern/exec/operators/join.h"
 
+#include "quern/exec/join/alternatives.h"
+#include "quern/exec/join/in_order.h"
+#include "quern/exec/join/sideways.h"
 #include "quern/exec/operators/filter.h"
-#include "quern/exec/operators/join_alternatives.h"
-#include "quern/exec/operators/join_in_order.h"
-#include "quern/exec/operators/join_sideways.h"
 #include "quern/expr/column_reads.h"
 #include "quern/expr/comparison_roles.h"
 #include "quern/expr/value_filters.h"

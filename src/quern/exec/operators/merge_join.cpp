@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "quern/exec/operators/join_sideways.h"
+#include "quern/exec/join/sideways.h"
 #include "quern/exec/operators/numbered_source.h"
 #include "quern/exec/operators/ordered_rows.h"
 #include "quern/exec/operators/project.h"
