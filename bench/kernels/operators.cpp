@@ -5,7 +5,7 @@
 
 #include "measure.h"
 #include "quern/exec/hash/group_table.h"
-#include "quern/exec/hash/join_buckets.h"
+#include "quern/exec/join/buckets.h"
 #include "quern/exec/sort/radix_sort.h"
 #include "quern/expr/function_registry.h"
 #include "quern/functions/builtins.h"

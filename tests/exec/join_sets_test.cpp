@@ -1,11 +1,11 @@
-#include "quern/exec/hash/join_sets.h"
+#include "quern/exec/join/sets.h"
 
 #include <random>
 #include <set>
 #include <unordered_map>
 
-#include "quern/exec/hash/join_bucket_filler.h"
-#include "quern/exec/hash/join_keys.h"
+#include "quern/exec/join/bucket_filler.h"
+#include "quern/exec/join/keys.h"
 #include "quern/vector/vector_ops.h"
 #include "support/simd_targets.h"
 

@@ -4,9 +4,9 @@
 // Threads: once its phases have run it is immutable, but for the flags, which any thread may set.
 #pragma once
 
-#include "quern/exec/hash/join_filters.h"
-#include "quern/exec/hash/join_table.h"
 #include "quern/exec/join/collector.h"
+#include "quern/exec/join/filters.h"
+#include "quern/exec/join/table.h"
 #include "quern/memory/memory_budget.h"
 
 namespace quern {

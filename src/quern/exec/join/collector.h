@@ -13,7 +13,7 @@
 #include <mutex>
 
 #include "quern/exec/first_failure.h"
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/steps.h"
 #include "quern/exec/spill/row_collection.h"
 #include "quern/vector/spilled_batches.h"
 

@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/steps.h"
 
 #include <utility>
 

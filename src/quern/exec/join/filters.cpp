@@ -1,6 +1,6 @@
-#include "quern/exec/hash/join_filters.h"
+#include "quern/exec/join/filters.h"
 
-#include "quern/exec/hash/join_set_filler.h"
+#include "quern/exec/join/set_filler.h"
 #include "quern/expr/evaluator.h"
 #include "quern/expr/row_errors.h"
 #include "quern/vector/compare.h"

@@ -1,4 +1,4 @@
-// exec/hash/join_keys.h: turns the key columns of a row into one word, below 2^63.
+// exec/join/keys.h: turns the key columns of a row into one word, below 2^63.
 //
 // Integer keys whose ranges in the build are narrow enough are packed, and then equal words mean equal keys. Any others
 // are hashed. Threads: immutable.

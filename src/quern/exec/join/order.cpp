@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_order.h"
+#include "quern/exec/join/order.h"
 
 #include "quern/exec/sort/radix_sort.h"
 #include "quern/expr/evaluator.h"

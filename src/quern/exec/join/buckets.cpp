@@ -1,11 +1,11 @@
-#include "quern/exec/hash/join_buckets.h"
+#include "quern/exec/join/buckets.h"
 
 #include "quern/base/simd.h"
-#include "quern/exec/hash/join_keys.h"
+#include "quern/exec/join/keys.h"
 #include "quern/vector/vector_ops.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "quern/exec/hash/join_buckets.cpp"
+#define HWY_TARGET_INCLUDE "quern/exec/join/buckets.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_codes.h"
+#include "quern/exec/join/codes.h"
 
 #include "quern/exec/sort/nested_key.h"
 #include "quern/exec/sort/ordered_number.h"

@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_groups.h"
+#include "quern/exec/join/groups.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-// exec/hash/join_order.h: answers inequalities between the sides of a join without trying every pair.
+// exec/join/order.h: answers inequalities between the sides of a join without trying every pair.
 //
 // The rows of each group are sorted by one operand of the build, so each bound on it is a binary search. A bound on a
 // second operand, as in `x BETWEEN low AND high`, is answered by a tree of maxima that skips the rows that fail it, or
@@ -8,9 +8,9 @@
 
 #include <atomic>
 
-#include "quern/exec/hash/join_codes.h"
-#include "quern/exec/hash/join_rows.h"
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/codes.h"
+#include "quern/exec/join/rows.h"
+#include "quern/exec/join/steps.h"
 
 namespace quern {
 

@@ -1,4 +1,4 @@
-// exec/hash/join_sets.h: sets of key words (exec/hash/join_keys.h) that test a batch with SIMD.
+// exec/join/sets.h: sets of key words (exec/join/keys.h) that test a batch with SIMD.
 //
 // In test(), a word is values[i] - origin, and fails unless it is below the range of the set. Whole vectors are read,
 // so keys and values need the padding of a Buffer. Copies of a set share its bits. Threads: add() may run side by side

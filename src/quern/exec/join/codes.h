@@ -1,4 +1,4 @@
-// exec/hash/join_codes.h: words that compare as the values of any one type do, for the inequalities of a join.
+// exec/join/codes.h: words that compare as the values of any one type do, for the inequalities of a join.
 //
 // A number of up to 64 bits is its own code. Any other value is coded by its rank among the build's values, so its code
 // compares rightly with theirs, though not with that of another probe value.
@@ -8,7 +8,7 @@
 #include <mutex>
 #include <span>
 
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/steps.h"
 #include "quern/exec/sort/sort_keys.h"
 
 namespace quern {

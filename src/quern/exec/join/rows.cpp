@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_rows.h"
+#include "quern/exec/join/rows.h"
 
 #include <algorithm>
 

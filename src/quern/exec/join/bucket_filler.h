@@ -1,4 +1,4 @@
-// exec/hash/join_bucket_filler.h: fills the buckets of a join on all workers, without atomics and in the cache.
+// exec/join/bucket_filler.h: fills the buckets of a join on all workers, without atomics and in the cache.
 //
 // The table is cut into regions that fit the cache. Rows are first dealt out to their regions, where they wait in the
 // buckets' own memory, and then one job fills each region. A word that was just seen is not dealt out again, so that
@@ -9,9 +9,9 @@
 #include <atomic>
 #include <mutex>
 
-#include "quern/exec/hash/join_buckets.h"
-#include "quern/exec/hash/join_keys.h"
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/buckets.h"
+#include "quern/exec/join/keys.h"
+#include "quern/exec/join/steps.h"
 
 namespace quern {
 

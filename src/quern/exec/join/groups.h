@@ -1,9 +1,9 @@
-// exec/hash/join_groups.h: lists the rows of each group of a join's index, on all workers and in the cache.
+// exec/join/groups.h: lists the rows of each group of a join's index, on all workers and in the cache.
 //
 // Each job first sorts its own rows by ranges of groups, and then one job for each range counts and places its rows.
 #pragma once
 
-#include "quern/exec/hash/join_index.h"
+#include "quern/exec/join/index.h"
 
 namespace quern {
 

@@ -1,4 +1,4 @@
-// exec/hash/join_steps.h: builds the Phases that follow a join's build, from serial steps and loops over its rows.
+// exec/join/steps.h: builds the Phases that follow a join's build, from serial steps and loops over its rows.
 //
 // Steps run in the order in which they were added. Those that a running step adds come straight after it, so a
 // constructor can queue its own work. Work too small to share runs without a trip through the scheduler.

@@ -1,8 +1,8 @@
-#include "quern/exec/hash/join_table.h"
+#include "quern/exec/join/table.h"
 
 #include <algorithm>
 
-#include "quern/exec/hash/join_groups.h"
+#include "quern/exec/join/groups.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {

@@ -1,12 +1,12 @@
-#include "quern/exec/hash/join_index.h"
+#include "quern/exec/join/index.h"
 
 #include <functional>
 #include <mutex>
 #include <numeric>
 #include <unordered_map>
 
-#include "quern/exec/hash/join_bucket_filler.h"
-#include "quern/exec/hash/join_set_filler.h"
+#include "quern/exec/join/bucket_filler.h"
+#include "quern/exec/join/set_filler.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {

@@ -1,7 +1,7 @@
-// exec/hash/join_filters.h: what a finished build tells the scans of the probe side about the rows that can match.
+// exec/join/filters.h: what a finished build tells the scans of the probe side about the rows that can match.
 #pragma once
 
-#include "quern/exec/hash/join_table.h"
+#include "quern/exec/join/table.h"
 #include "quern/expr/column_filter.h"
 #include "quern/vector/spilled_batches.h"
 

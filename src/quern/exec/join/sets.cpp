@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_sets.h"
+#include "quern/exec/join/sets.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "quern/base/simd.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "quern/exec/hash/join_sets.cpp"
+#define HWY_TARGET_INCLUDE "quern/exec/join/sets.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

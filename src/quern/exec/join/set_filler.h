@@ -1,4 +1,4 @@
-// exec/hash/join_set_filler.h: adds keys to a set (join_sets.h) on all workers.
+// exec/join/set_filler.h: adds keys to a set (exec/join/sets.h) on all workers.
 //
 // Workers that write to one small set take its cache lines from each other, so there each fills a copy of its own.
 // Threads: add() may run side by side. Lifetime: the set must outlive the steps.
@@ -7,9 +7,9 @@
 #include <map>
 #include <mutex>
 
-#include "quern/exec/hash/join_keys.h"
-#include "quern/exec/hash/join_sets.h"
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/keys.h"
+#include "quern/exec/join/sets.h"
+#include "quern/exec/join/steps.h"
 
 namespace quern {
 

@@ -1,9 +1,9 @@
-#include "quern/exec/hash/join_bucket_filler.h"
+#include "quern/exec/join/bucket_filler.h"
 
 #include <algorithm>
 #include <array>
 
-#include "quern/exec/hash/join_keys.h"
+#include "quern/exec/join/keys.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {

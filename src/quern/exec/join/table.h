@@ -1,12 +1,12 @@
-// exec/hash/join_table.h: the build rows of each key.
+// exec/join/table.h: the build rows of each key.
 //
 // With unique keys, a key leads straight to its row. Otherwise the numbers of each group's rows lie side by side, and a
-// probe row's candidates are a span of them, which an order (exec/hash/join_order.h) may narrow.
+// probe row's candidates are a span of them, which an order (exec/join/order.h) may narrow.
 // Threads: immutable once the steps of its build have run. Lifetime: as its index; the spec must outlive it.
 #pragma once
 
-#include "quern/exec/hash/join_index.h"
-#include "quern/exec/hash/join_order.h"
+#include "quern/exec/join/index.h"
+#include "quern/exec/join/order.h"
 
 namespace quern {
 

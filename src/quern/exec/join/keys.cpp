@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_keys.h"
+#include "quern/exec/join/keys.h"
 
 #include "quern/expr/state/hashed_index.h"
 #include "quern/vector/compare.h"

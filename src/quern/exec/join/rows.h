@@ -1,4 +1,4 @@
-// exec/hash/join_rows.h: the rows of a finished build, by number.
+// exec/join/rows.h: the rows of a finished build, by number.
 //
 // A small build is also kept as whole columns. Its strings then come out as dictionaries over one base for the whole
 // query, so that later expressions and group-bys work once for each entry; a single row comes out as constants.

@@ -1,4 +1,4 @@
-#include "quern/exec/hash/join_set_filler.h"
+#include "quern/exec/join/set_filler.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-// exec/hash/join_index.h: finds the group of a key: a number that all build rows with that key share.
+// exec/join/index.h: finds the group of a key: a number that all build rows with that key share.
 //
 // The kind of index is chosen when the build has finished, from its size and the ranges of its keys.
 // Threads: immutable once the steps of its build have run. Lifetime: the rows must outlive it if reads_rows().
@@ -7,10 +7,10 @@
 #include <memory>
 #include <string_view>
 
-#include "quern/exec/hash/join_keys.h"
-#include "quern/exec/hash/join_rows.h"
-#include "quern/exec/hash/join_sets.h"
-#include "quern/exec/hash/join_steps.h"
+#include "quern/exec/join/keys.h"
+#include "quern/exec/join/rows.h"
+#include "quern/exec/join/sets.h"
+#include "quern/exec/join/steps.h"
 
 namespace quern {
 

@@ -1,9 +1,9 @@
-// exec/hash/join_buckets.h: a hash table from key words to the first row that was inserted with each.
+// exec/join/buckets.h: a hash table from key words to the first row that was inserted with each.
 //
 // Layout: a bucket is a cache line of eight slots, which one SIMD compare searches. A slot is a set top bit, a tag and
 //   a row number; the tag is as many low bits of the word as the row numbers leave room for. A full bucket spills into
 //   the next one. Words with one tag may be taken for each other, unless they are below exact_range().
-// Threads: different ranges of buckets may be filled side by side (join_bucket_filler.h); find() is for afterwards.
+// Threads: different ranges of buckets may be filled side by side (bucket_filler.h); find() is for afterwards.
 #pragma once
 
 #include <span>
