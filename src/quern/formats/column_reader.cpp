@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "quern/formats/kernels.h"
-#include "quern/memory/pool_array.h"
 #include "quern/vector/compress_kernels.h"
 #include "quern/vector/inherit.h"
 #include "quern/vector/value.h"
@@ -74,24 +73,6 @@ VectorPtr look_up_values(const VectorPtr& vector, MemoryPool& pool) {
     if (bits::count(validity.as<uint64_t>(), size) < size) flat->set_validity(std::move(validity));
   }
   return flat;
-}
-
-VectorPtr select_rows(const VectorPtr& vector, const uint64_t* selected, size_t count, MemoryPool& pool) {
-  if (vector->is_dictionary()) {
-    Buffer codes = Buffer::of<uint32_t>(count, pool);
-    kernels::compress(vector->indices(), sizeof(uint32_t), selected, vector->size(), codes.data());
-    return Vector::dictionary(vector->base(), std::move(codes), count);
-  }
-  if (vector->is_flat() && !vector->may_have_nulls() && !vector->type().is_nested()) {
-    const MutableVectorPtr kept = Vector::flat(vector->type(), count, pool);
-    kernels::compress(vector->values<void>(), width_of(*vector), selected, vector->size(),
-                      kept->mutable_values<void>());
-    inherit(*vector, *kept);
-    return kept;
-  }
-  PoolArray<uint32_t> rows(pool, count);
-  bits::to_positions(selected, vector->size(), rows.data());
-  return take(vector, {rows.data(), count}, pool);
 }
 
 VectorPtr concatenate(const Type& type, std::span<const VectorPtr> pieces, MemoryPool& pool) {

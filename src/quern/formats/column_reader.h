@@ -40,8 +40,6 @@ std::unique_ptr<ColumnReader> make_row_number_reader(int64_t first, MemoryPool& 
 VectorPtr with_bounds(VectorPtr vector);
 /// Looks up the values of a dictionary vector; returns others as they are.
 VectorPtr look_up_values(const VectorPtr& vector, MemoryPool& pool);
-/// The `count` rows whose bit is set.
-VectorPtr select_rows(const VectorPtr& vector, const uint64_t* selected, size_t count, MemoryPool& pool);
 /// The pieces one after another. Those that share a dictionary keep it.
 VectorPtr concatenate(const Type& type, std::span<const VectorPtr> pieces, MemoryPool& pool);
 /// Spreads a flat vector without NULLs over the set bits of `present`. The other rows are NULL.

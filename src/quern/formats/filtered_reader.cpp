@@ -4,6 +4,7 @@
 #include <chrono>
 #include <numeric>
 
+#include "quern/vector/take_where.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -146,7 +147,7 @@ Batch FilteredReader::deliver() {
   if (!is_dense) compact(active_.size());
   for (size_t column = 0; column < request_.num_delivered; ++column) {
     if (decode(column)->size() > num_live_) {
-      candidates_.columns[column] = select_rows(candidates_.columns[column], live_.data(), num_live_, pool_);
+      candidates_.columns[column] = take_where(candidates_.columns[column], live_.data(), num_live_, pool_);
     }
     look_up_numbers(column);
     batch.columns.push_back(with_bounds(std::move(candidates_.columns[column])));
@@ -184,7 +185,7 @@ void FilteredReader::compact(size_t position) {
     VectorPtr& vector = candidates_.columns[column];
     if (!vector || !is_needed(column, position)) continue;
     vector =
-        is_sparse ? take(vector, {kept.data(), num_live_}, pool_) : select_rows(vector, live_.data(), num_live_, pool_);
+        is_sparse ? take(vector, {kept.data(), num_live_}, pool_) : take_where(vector, live_.data(), num_live_, pool_);
   }
   if (!rows_.empty()) {
     for (uint32_t& row : kept) row = rows_[row];

@@ -4,8 +4,7 @@
 #include <utility>
 
 #include "quern/base/unpack_bits.h"
-#include "quern/formats/column_reader.h"
-#include "quern/formats/parquet/encodings.h"
+#include "quern/vector/take_where.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern::parquet {
@@ -103,7 +102,7 @@ LeafPart shred_flat(const VectorPtr& flat, MemoryPool& pool) {
   unpack_bits(flat->validity_buffer().data(), size, part.definitions.data());
   const MutableVectorPtr slots = flat->share_as(flat->type());
   slots->set_validity({});
-  part.values = select_rows(slots, flat->validity(), num_values, pool);
+  part.values = take_where(slots, flat->validity(), num_values, pool);
   return part;
 }
 
