@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "quern/base/error.h"
+#include "quern/formats/damaged.h"
 
 namespace quern::ipc {
 
@@ -18,7 +18,5 @@ inline constexpr uint32_t kContinuation = 0xffffffff;
 inline constexpr size_t kAlignment = 8;
 /// In place of the size of a compressed buffer.
 inline constexpr int64_t kLeftUncompressed = -1;
-
-[[noreturn]] inline void damaged(std::string_view problem) { fail(ErrorCode::kDamagedFile, "{}", problem); }
 
 }  // namespace quern::ipc

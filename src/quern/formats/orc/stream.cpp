@@ -15,8 +15,6 @@ constexpr size_t kMaxTrustedSize = 4 << 20;
 
 }  // namespace
 
-void damaged(std::string_view problem) { fail(ErrorCode::kDamagedFile, "{}", problem); }
-
 void Stream::seek(Positions& positions) {
   position_ = positions.next();
   if (position_ > range_.size) damaged("the row index points outside a stream");

@@ -7,13 +7,11 @@
 #include <span>
 #include <string_view>
 
-#include "quern/base/error.h"
 #include "quern/base/varint.h"
 #include "quern/formats/columnar/read_context.h"
+#include "quern/formats/damaged.h"
 
 namespace quern::orc {
-
-[[noreturn]] void damaged(std::string_view problem);
 
 struct Compression {
   Codec codec = Codec::kNone;

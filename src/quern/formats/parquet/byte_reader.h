@@ -4,16 +4,13 @@
 #include <cstdint>
 #include <span>
 
-#include "quern/base/error.h"
 #include "quern/base/integers.h"
 #include "quern/base/varint.h"
+#include "quern/formats/damaged.h"
 
 namespace quern::parquet {
 
 using Bytes = std::span<const uint8_t>;
-
-/// `what` continues a sentence that the scan begins with the file and the place.
-[[noreturn]] inline void damaged(const char* what) { fail(ErrorCode::kDamagedFile, "{}", what); }
 
 class ByteReader {
  public:
