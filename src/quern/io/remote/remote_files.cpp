@@ -1,7 +1,5 @@
 #include "quern/io/remote/remote_files.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <deque>
 #include <future>
@@ -11,6 +9,7 @@
 #include "quern/base/error.h"
 #include "quern/base/interruption.h"
 #include "quern/io/read_ahead.h"
+#include "quern/io/remote/path_pattern.h"
 #include "quern/io/remote/remote_file.h"
 
 namespace quern::remote {
@@ -19,28 +18,6 @@ namespace {
 constexpr const char* kWildcards = "*?[";
 // A scan opens what its statement found, while others begin on other connections.
 constexpr uint64_t kRememberedStatements = 64;
-
-std::vector<std::string> parts_of(const std::string& path) {
-  std::vector<std::string> parts(1);
-  for (const char c : path) c == '/' ? static_cast<void>(parts.emplace_back()) : parts.back().push_back(c);
-  return parts;
-}
-
-/// By the rules of FileSystem::glob.
-bool is_match(const std::vector<std::string>& pattern, const std::vector<std::string>& names) {
-  std::vector<bool> reaches(names.size() + 1);  // Whether the pattern so far matches that many names.
-  reaches[0] = true;
-  for (const std::string& part : pattern) {
-    const bool is_deep = part == "**";
-    for (size_t i = 0; is_deep && i < names.size(); ++i)
-      reaches[i + 1] = reaches[i + 1] || (reaches[i] && !names[i].starts_with('.'));
-    if (is_deep && &part != &pattern.back()) continue;
-    for (size_t i = names.size(); i > 0; --i)
-      reaches[i] = reaches[i - 1] && ::fnmatch(part.c_str(), names[i - 1].c_str(), FNM_PERIOD) == 0;
-    reaches[0] = false;
-  }
-  return reaches.back();
-}
 
 std::string with_slash(const std::string& folder) { return folder.ends_with('/') ? folder : folder + '/'; }
 
@@ -90,22 +67,6 @@ std::shared_ptr<const ObjectStore> RemoteFiles::store_for(const std::string& url
        without_secrets(url));
 }
 
-std::string RemoteFiles::path_of(const std::string& url) const {
-  std::string path = without_secrets(url);
-  if (path == url) return path;
-  const std::lock_guard lock(mutex_);
-  path.insert(path.find("://") + 3, fmt::format("({})@", path_by_url_.size() + 1));
-  const auto [entry, is_new] = path_by_url_.emplace(url, path);
-  if (is_new) url_by_path_[path] = url;
-  return entry->second;
-}
-
-std::string RemoteFiles::url_of(const std::string& path) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = url_by_path_.find(path);
-  return found == url_by_path_.end() ? path : found->second;
-}
-
 void RemoteFiles::remember(const std::string& url, const std::optional<Object>& object, uint64_t statement) const {
   if (auto& entry = known_[url]; entry.first <= statement) entry = {statement, object};
 }
@@ -151,7 +112,7 @@ std::unique_ptr<File> RemoteFiles::open(const std::string& path) const {
   const std::string url = url_of(path);
   std::optional<Object> object = find(url, kRememberedStatements);
   if (!object) fail(ErrorCode::kIo, "Cannot open \"{}\": there is no such file", without_secrets(url));
-  return open_object(path_of(url), std::move(*object), store_for(url), cache_, network_->pool);
+  return open_object(stand_ins_.path_of(url), std::move(*object), store_for(url), cache_, network_->pool);
 }
 
 bool RemoteFiles::is_folder(const std::string& path) const {
@@ -166,7 +127,7 @@ std::vector<std::string> RemoteFiles::glob(const std::string& pattern) const {
   const std::string url = url_of(pattern);
   const size_t wildcard = url.find_first_of(kWildcards, url.find('/', url.find("://") + 3));
   if (wildcard == std::string::npos || !store_for(url)->can_list())
-    return find(url) ? std::vector{path_of(url)} : std::vector<std::string>();
+    return find(url) ? std::vector{stand_ins_.path_of(url)} : std::vector<std::string>();
   const size_t name = url.rfind('/', wildcard) + 1;
   return listing_of(pattern, url.substr(0, name), url.substr(name));
 }
@@ -265,18 +226,17 @@ void RemoteFiles::advise_paths(std::span<const std::string> paths) const {
 }
 
 std::vector<std::string> RemoteFiles::matches(const std::string& folder, const std::string& pattern) const {
-  const std::vector<std::string> parts = parts_of(pattern);
+  const PathPattern wanted(pattern);
   std::unique_lock lock(mutex_);
   const uint64_t statement = statement_number();
   lock.unlock();
-  const std::vector<Object> objects = store_for(folder)->list(folder, pattern.substr(0, pattern.find_first_of("*?[\\")),
-                                                              parts.size() > 1 || pattern == "**");
+  const std::vector<Object> objects =
+      store_for(folder)->list(folder, pattern.substr(0, pattern.find_first_of("*?[\\")), wanted.is_deep());
   std::vector<std::string> paths;
   lock.lock();
   for (const Object& object : objects) {
     const bool is_itself = object.url == folder + pattern;
-    if (!is_itself && !(object.url.starts_with(folder) && is_match(parts, parts_of(object.url.substr(folder.size())))))
-      continue;
+    if (!is_itself && !(object.url.starts_with(folder) && wanted.matches(object.url.substr(folder.size())))) continue;
     remember(object.url, object, statement);
     if (is_itself) return {object.url};
     paths.push_back(object.url);

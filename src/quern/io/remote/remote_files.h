@@ -1,7 +1,6 @@
 // io/remote/remote_files.h: the file system of URLs: http, https, s3, webhdfs and swebhdfs.
 //
-// Each statement looks at the objects that it names once. A URL with a password or a query gets a stand-in,
-// such as https://(1)@host/file.csv, so that the paths in plans, errors and results hold no secret.
+// Each statement looks at the objects that it names once.
 #pragma once
 
 #include <atomic>
@@ -11,6 +10,7 @@
 #include "quern/io/remote/assumed_versions.h"
 #include "quern/io/remote/byte_cache.h"
 #include "quern/io/remote/s3_store.h"
+#include "quern/io/remote/url_stand_ins.h"
 
 namespace quern::remote {
 
@@ -25,7 +25,7 @@ class RemoteFiles final : public FileSystem {
   ByteCache& cache() const { return *cache_; }
   const S3Store& s3() const { return *s3_; }
   /// The URL that a path stands for.
-  std::string url_of(const std::string& path) const;
+  std::string url_of(const std::string& path) const { return stand_ins_.url_of(path); }
 
   std::unique_ptr<File> open(const std::string& path) const override;
   bool is_remote(const std::string& path) const override { return true; }
@@ -69,21 +69,19 @@ class RemoteFiles final : public FileSystem {
   }
   /// Of the versions that were last seen.
   std::vector<uint64_t> identities_of(const std::vector<std::string>& urls) const;
-  std::string path_of(const std::string& url) const;
 
   const std::shared_ptr<Network> network_;
   const std::shared_ptr<ByteCache> cache_;
   const std::shared_ptr<S3Store> s3_;
   const std::shared_ptr<ObjectStore> http_;
   const std::shared_ptr<ObjectStore> webhdfs_;
+  mutable UrlStandIns stand_ins_;
 
   mutable std::atomic<bool> has_new_statement_{false};
   mutable std::mutex mutex_;
   mutable uint64_t num_statements_ = 0;
   mutable std::map<std::string, std::pair<uint64_t, std::optional<Object>>> known_;  // By URL, with the statement.
   mutable std::map<std::string, Listing> listings_;                                  // By pattern or folder.
-  mutable std::map<std::string, std::string> path_by_url_;
-  mutable std::map<std::string, std::string> url_by_path_;
 };
 
 bool is_s3_url(std::string_view path);
