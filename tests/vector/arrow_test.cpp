@@ -1,4 +1,4 @@
-// The C data interface against itself. tests/formats/test_arrow.py checks the same conversions against pyarrow.
+// The C data interface against itself. tests/python/test_frames.py checks the same conversions against pyarrow.
 #include <gtest/gtest.h>
 
 #include "quern/vector/arrow/c_interface.h"

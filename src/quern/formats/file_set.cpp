@@ -5,7 +5,6 @@
 
 #include "quern/base/ascii.h"
 #include "quern/base/parse_whole.h"
-#include "quern/base/text.h"
 #include "quern/expr/parse_text.h"
 #include "quern/formats/files.h"
 #include "quern/formats/utf8.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "quern/base/ascii.h"
 #include "quern/base/text.h"
 #include "quern/io/local_path.h"
 

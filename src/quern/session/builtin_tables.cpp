@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "quern/base/text.h"
 #include "quern/expr/evaluator.h"
 #include "quern/expr/function_pack.h"
 #include "quern/formats/memory/series.h"

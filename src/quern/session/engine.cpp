@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "quern/base/future.h"
 #include "quern/functions/builtins.h"
 #include "quern/session/engine_state.h"
 #include "quern/session/machine.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "quern/base/text.h"
 #include "quern/session/made_up_queries.h"
 
 namespace quern {

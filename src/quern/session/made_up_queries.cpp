@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "quern/base/text.h"
-#include "quern/expr/column_reads.h"
 #include "quern/expr/evaluator.h"
 #include "quern/expr/sequence_calls.h"
 #include "quern/plan/row_nodes.h"

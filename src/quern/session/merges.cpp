@@ -6,7 +6,6 @@
 #include "quern/session/made_up_queries.h"
 #include "quern/session/statements.h"
 #include "quern/session/table_change.h"
-#include "quern/vector/decoded_vector.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {

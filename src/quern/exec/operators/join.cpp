@@ -6,7 +6,6 @@
 #include "quern/exec/operators/filter.h"
 #include "quern/expr/column_reads.h"
 #include "quern/expr/comparison_roles.h"
-#include "quern/expr/value_filters.h"
 #include "quern/plan/column_subset.h"
 
 namespace quern {

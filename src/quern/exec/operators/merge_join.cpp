@@ -8,7 +8,6 @@
 #include "quern/exec/join/sideways.h"
 #include "quern/exec/operators/numbered_source.h"
 #include "quern/exec/operators/ordered_rows.h"
-#include "quern/exec/operators/project.h"
 #include "quern/exec/sort/key_order.h"
 #include "quern/expr/evaluator.h"
 #include "quern/expr/search_from.h"

@@ -2,7 +2,6 @@
 
 #include "quern/expr/null_rows.h"
 #include "quern/expr/scalar_kernel.h"
-#include "quern/vector/vector_ops.h"
 
 namespace quern::eval {
 

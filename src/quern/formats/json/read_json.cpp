@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "quern/base/text.h"
 #include "quern/formats/json/column_builder.h"
 #include "quern/formats/json/table.h"
 #include "quern/formats/utf8.h"

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "quern/base/error.h"
 #include "quern/base/unique_names.h"
 #include "quern/expr/abbreviate.h"
 

@@ -11,7 +11,6 @@
 #include "quern/expr/json_text.h"
 #include "quern/formats/text/spelling.h"
 #include "quern/vector/calendar.h"
-#include "quern/vector/vector_ops.h"
 
 namespace quern {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "quern/base/text.h"
 #include "quern/expr/coercion.h"
 #include "quern/sql/parser.h"
 

@@ -1,5 +1,4 @@
 // GROUP BY, with ROLLUP, CUBE and GROUPING SETS spelled out as a list of sets.
-#include "quern/base/error.h"
 #include "quern/sql/parse/grammar.h"
 
 namespace quern::sql {

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 
-#include "quern/formats/parquet/write/thrift_writer.h"
 #include "quern/vector/value.h"
 
 namespace quern::parquet {
