@@ -7,6 +7,7 @@
 #include "quern/base/sequences.h"
 #include "quern/connector/pooled_source.h"
 #include "quern/exec/aggregate/choice.h"
+#include "quern/exec/aggregate/concatenation.h"
 #include "quern/exec/aggregate/extremes.h"
 #include "quern/exec/aggregate/stream.h"
 #include "quern/exec/aggregate/summary.h"
@@ -78,6 +79,15 @@ bool reads_first_or_last_row(const AggregateCall& call) {
   return call.function->make_accumulator({}, *pool)->reads() != Accumulator::Reads::kEveryRow;
 }
 
+/// Whether its result is all of its rows, in the order of the input.
+bool concatenates_rows(const AggregateCall& call) {
+  if (!call.function->depends_on_order || call.distinct || call.filter || !call.order_by.empty()) return false;
+  const MemoryPoolPtr pool = MemoryPool::make_root();
+  const std::unique_ptr<Accumulator> accumulator = call.function->make_accumulator({}, *pool);
+  const auto* holistic = dynamic_cast<const Holistic*>(accumulator.get());
+  return holistic != nullptr && holistic->prefers_passes();
+}
+
 std::shared_ptr<TransformFactory> keep_ends_of_batches() {
   return batch_transform([](const OperatorContext& context) {
     return [&pool = context.pool](const Batch& batch) {
@@ -106,13 +116,19 @@ class AggregateLowering {
   Stream lower_streaming(const Demand& demand) {
     if (lowering_.options().fixed_partitions)
       fail(ErrorCode::kNotSupported, "A StreamingAggregate with fixed_partitions is not supported");
-    has_one_driver_ = true;
+    sees_rows_in_order_ = true;
     Stream stream = lower_input(demand);
     add_streaming_aggregate(stream, node_, make_grouping(input_types_, key_positions_, calls_, {}), output_.columns);
     return stream;
   }
 
-  Stream lower(const Demand& demand) { return group(lower_input(demand)); }
+  Stream lower(const Demand& demand) {
+    if (!only_concatenates()) return group(lower_input(demand));
+    sees_rows_in_order_ = true;
+    Stream input = lower_input(demand);
+    GroupingInput grouping = make_grouping(input_types_, {}, calls_, {});
+    return Stream::from(node_, concatenate(std::move(input), node_, std::move(grouping), lowering_), output_.columns);
+  }
 
   Stream lower_over(Stream rows) {
     own_rows_ = std::move(rows);
@@ -134,6 +150,11 @@ class AggregateLowering {
 
  private:
   static constexpr size_t kInput = ~size_t{0};
+
+  bool only_concatenates() const {
+    return spec_.keys.empty() && spec_.grouping_sets.empty() && partial_ == nullptr && final_ == nullptr &&
+           !spec_.aggregates.empty() && std::ranges::all_of(spec_.aggregates, concatenates_rows);
+  }
 
   Stream group(Stream input) {
     const size_t num_keys = spec_.keys.size();
@@ -180,10 +201,10 @@ class AggregateLowering {
       if (call.filter) collect_columns(*call.filter, below.columns);
     }
     std::optional<Stream> given = own_rows_;
-    if (!given && final_ == nullptr && !has_one_driver_)
+    if (!given && final_ == nullptr && !sees_rows_in_order_)
       given = lower_input_of_extremes(node_, spec_, below, lowering_);
     Stream input = given ? std::move(*given) : lowering_.lower(*node_.input(), below);
-    has_one_driver_ |= lowering_.options().threads == 1 && input.branches.size() == 1;
+    sees_rows_in_order_ |= lowering_.options().threads == 1 && input.branches.size() == 1;
     for (const size_t i : demanded)
       final_ != nullptr ? add_merging(spec_.aggregates[i], final_->states[i]) : add_call(spec_.aggregates[i]);
     project(input, node_, exprs_);
@@ -239,7 +260,7 @@ class AggregateLowering {
       if (is_distinct) {
         add_operand(call.args.front());
         directions.emplace_back();
-      } else if (function.role != AggregateRole::kAnyValue && has_one_driver_) {
+      } else if (function.role != AggregateRole::kAnyValue && sees_rows_in_order_) {
         keeps_order_ = true;
       } else if (function.role != AggregateRole::kAnyValue) {
         lowered.operands.emplace_back(GroupingInput::kOrdinal);
@@ -438,7 +459,7 @@ class AggregateLowering {
   Positions key_positions_;
   std::vector<GroupingCall> calls_;  // The demanded ones, over the input.
   std::vector<bool> is_distinct_;
-  bool has_one_driver_ = false;
+  bool sees_rows_in_order_ = false;
   bool keeps_order_ = false;
   uint64_t enough_groups_ = UINT64_MAX;
   std::vector<Positions> sets_;  // Of the node's keys, rising.

@@ -1,5 +1,6 @@
 #include "quern/exec/operators/shared_subplan.h"
 
+#include <functional>
 #include <utility>
 
 #include "quern/exec/operators/filter.h"
@@ -14,7 +15,7 @@ Stream lower_with(const With& with, const Demand& demand, Lowering& lowering) {
   compact(stream, with);
   const auto rows = std::make_shared<OrderedRows>(lowering.options(), OrderedRows::next_if_pooled(stream));
   lowering.close(std::move(stream), with, rows);
-  lowering.subplans()->rows[with.id] = rows->stored();
+  lowering.subplans()->rows[with.id] = std::bind_front(read_stored, rows->stored());
   Stream body = lowering.lower(*with.inputs[1], demand);
   lowering.subplans()->rows.erase(with.id);  // So that the rows go with their last reader.
   return body;
@@ -30,7 +31,7 @@ Stream lower_shared_read(const SharedRead& read, const Demand& demand, Lowering&
     columns.push_back(read.columns[i]);
     positions.push_back(read.positions[i]);
   }
-  Stream stream = Stream::from(read, read_stored(found->second, std::move(positions)), std::move(columns));
+  Stream stream = Stream::from(read, found->second(std::move(positions)), std::move(columns));
   add_sideways_filters(stream, read, demand.filters);
   return stream;
 }

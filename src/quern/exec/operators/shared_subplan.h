@@ -1,8 +1,10 @@
 // exec/operators/shared_subplan.h: a subplan that runs once and is read many times.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "quern/exec/lowering.h"
 #include "quern/exec/operators/stored_batches.h"
@@ -13,7 +15,10 @@ namespace quern {
 /// The rows of each subplan that is in scope. They are there once the stages closed so far have run.
 class SharedSubplans {
  public:
-  std::map<SubplanId, std::shared_ptr<const StoredBatches>> rows;
+  /// Makes a source of the columns at `positions`.
+  using Read = std::function<std::shared_ptr<SourceFactory>(std::vector<size_t> positions)>;
+
+  std::map<SubplanId, Read> rows;
 };
 
 Stream lower_with(const With& with, const Demand& demand, Lowering& lowering);

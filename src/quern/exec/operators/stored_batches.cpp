@@ -25,10 +25,7 @@ class StoredSource final : public NumberedSourceFactory {
   MorselBatches open(size_t morsel, const OperatorContext& context) override {
     return [this, next = starts_[morsel], end = starts_[morsel + 1]]() mutable -> std::optional<Batch> {
       if (next == end) return std::nullopt;
-      const Batch stored = (*batches_)[next++]->get();
-      Batch batch{stored.size, {}};
-      for (const size_t position : positions_) batch.columns.push_back(stored.columns[position]);
-      return batch;
+      return read_columns(*(*batches_)[next++], positions_);
     };
   }
 
@@ -43,6 +40,14 @@ KeptBatchPtr keep_copy(const Batch& batch, MemoryPool& pool) {
   KeptBatchPtr kept = KeptBatch::make(deep_copy(batch, pool), pool);
   if (MemoryBudget(pool).is_tight()) kept->evict();
   return kept;
+}
+
+Batch read_columns(KeptBatch& kept, const std::vector<size_t>& positions) {
+  const Batch stored = kept.get();
+  Batch batch{stored.size, {}};
+  batch.columns.reserve(positions.size());
+  for (const size_t position : positions) batch.columns.push_back(stored.columns[position]);
+  return batch;
 }
 
 std::shared_ptr<SourceFactory> read_stored(std::shared_ptr<const StoredBatches> batches,
