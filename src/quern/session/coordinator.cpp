@@ -8,6 +8,7 @@
 #include "quern/base/text.h"
 #include "quern/connector/source_revised.h"
 #include "quern/exec/task.h"
+#include "quern/expr/sequence_calls.h"
 #include "quern/io/remote/assumed_versions.h"
 #include "quern/optimizer/plans.h"
 #include "quern/plan/explain.h"
@@ -48,7 +49,7 @@ class Travel {
 
  private:
   bool is_only_here(const std::string& function) const {
-    return functions_->by_name.contains(ascii_lower(function)) || function == "nextval" || function == "currval" ||
+    return functions_->by_name.contains(ascii_lower(function)) || is_sequence_function(function) ||
            function == kSeededRandom;
   }
 

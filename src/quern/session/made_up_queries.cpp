@@ -7,6 +7,7 @@
 #include "quern/expr/evaluator.h"
 #include "quern/expr/sequence_calls.h"
 #include "quern/plan/row_nodes.h"
+#include "quern/plan/walk.h"
 
 namespace quern {
 namespace {
@@ -20,6 +21,12 @@ Type storable(const Type& type) {
   std::vector<Field> fields;
   for (const Field& part : parts) fields.push_back({part.name, storable(part.type)});
   return type == TypeId::kMap ? Type::map(fields[0].type, fields[1].type) : Type::structure(std::move(fields));
+}
+
+bool calls_sequence(const PlanNode& node) {
+  bool found = false;
+  node.for_each_expression([&](const ExprPtr& expr) { found |= uses_sequence(*expr); });
+  return found;
 }
 
 }  // namespace
@@ -92,12 +99,14 @@ std::vector<Chunk> store_rows(PlanPtr input, const std::vector<ExprPtr>& values,
   const ExprFactory factory = context.factory().in_dialect(context.connection().settings.dialect);
   std::vector<Assignment> assignments;
   // Defaults that count rows are computed here, where the rows arrive in order, so that the query keeps its threads.
+  // But the query runs ahead of this, so one that uses a sequence itself computes them too.
+  const bool counts_here = !any_node(*input, calls_sequence);
   std::vector<ExprPtr> counters;
   std::vector<size_t> counter_fields;
   for (size_t i = 0; i < fields.size(); ++i) {
     const Field& field = fields[i];
     ExprPtr value = factory.cast(values[i], field.type);
-    if (advances_sequence(*value) && columns_of(*value).empty()) {
+    if (counts_here && uses_sequence(*value) && columns_of(*value).empty()) {
       counters.push_back(std::exchange(value, make_constant(Value::null(field.type))));
       counter_fields.push_back(i);
     }

@@ -62,7 +62,7 @@ std::string Sequence::options_text() const {
 }
 
 ExprPtr make_sequence_call(std::shared_ptr<Sequence> sequence, std::string name, bool advances) {
-  ScalarFunction function{.name = std::string(advances ? kNextValue : "currval"), .is_volatile = true};
+  ScalarFunction function{.name = std::string(advances ? kNextValue : kCurrentValue), .is_volatile = true};
   function.make_kernel = [sequence = std::move(sequence), advances](const Expr&, const EvalOptions&) {
     return std::make_unique<SequenceKernel>(sequence, advances);
   };

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "quern/connector/split_table.h"
+#include "quern/expr/sequence_calls.h"
 #include "quern/formats/pages/page_formats.h"
 #include "quern/plan/explain.h"
 #include "quern/plan/json/exchange_kinds.h"
@@ -18,11 +19,11 @@ namespace {
 
 /// nextval and currval, whose one argument is the schema and name of their sequence.
 ExprPtr bind_sequence_call(std::string_view name, const std::vector<ExprPtr>& args, const StatementContext& context) {
-  if ((name != "nextval" && name != "currval") || args.size() != 1) return nullptr;
+  if (!is_sequence_function(name) || args.size() != 1) return nullptr;
   const std::string& wanted = args[0]->value.bytes();
   for (const CatalogEntryPtr& entry : context.catalog().catalogs().entries()) {
     if (entry->sequence && entry->schema + '.' + entry->name == wanted)
-      return make_sequence_call(entry->sequence, wanted, name == "nextval");
+      return make_sequence_call(entry->sequence, wanted, name == kNextValue);
   }
   fail(ErrorCode::kCatalog, "sequence \"{}\" does not exist", wanted);
 }
