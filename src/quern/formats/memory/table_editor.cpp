@@ -1,9 +1,11 @@
 #include "quern/formats/memory/table_editor.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "quern/base/sequences.h"
+#include "quern/expr/state/columns.h"
 #include "quern/vector/decoded_vector.h"
 #include "quern/vector/footprint.h"
 #include "quern/vector/take_where.h"
@@ -11,6 +13,16 @@
 
 namespace quern {
 namespace {
+
+constexpr size_t kLeastMaxBytes = 2 << 20;
+constexpr size_t kGreatestMaxBytes = 256 << 20;
+
+/// The first `count` rows, and the others. Requires some of both.
+std::pair<Chunk, Chunk> cut(const ChunkRows& chunk, size_t count, size_t first_row, MemoryPool& pool) {
+  const PoolArray<uint32_t> rows = all_rows(chunk.size, pool);
+  return {std::make_shared<const ChunkRows>(chunk.without(Rows(rows).subspan(count), first_row, pool)),
+          std::make_shared<const ChunkRows>(chunk.without(Rows(rows).first(count), first_row + count, pool))};
+}
 
 PoolArray<uint32_t> rows_other_than(Rows excluded, size_t size, MemoryPool& pool) {
   PoolArray<uint64_t> others(pool);
@@ -51,10 +63,11 @@ TableEditor::TableEditor(const MemoryTable& table, std::vector<size_t> changed_f
       changed_fields_(std::move(changed_fields)),
       run_jobs_(std::move(run_jobs)),
       pool_(pool),
-      chunks_(table.chunks()) {}
+      max_bytes_(std::clamp(pool.limit() / 16, kLeastMaxBytes, kGreatestMaxBytes)) {}
 
 void TableEditor::apply(const Batch& edits) {
   const DecodedVector row_numbers(edits.columns.front(), pool_);
+  const size_t row_bytes = changed_fields_.empty() || edits.size == 0 ? 0 : flat_bytes(edits) / edits.size;
   std::vector<uint32_t> taken;
   const auto copy_taken_values = [&] {
     for (size_t i = 0; i < changed_fields_.size() && !taken.empty(); ++i)
@@ -64,40 +77,70 @@ void TableEditor::apply(const Batch& edits) {
   for (uint32_t edit = 0; edit < edits.size; ++edit) {
     const auto row = static_cast<size_t>(row_numbers.at<int64_t>(edit));
     if (row < next_row_) continue;
-    if (pending_.empty() || row >= table_.first_row(pending_.back().chunk + 1)) {
+    if (row >= end_row_ || pending_.back().new_bytes + row_bytes > max_bytes_) {
       copy_taken_values();
-      begin_chunk(table_.chunk_of(row));
+      begin_chunk_at(row);
     }
-    pending_.back().rows.push_back(row - table_.first_row(pending_.back().chunk));
+    pending_.back().rows.push_back(row - pending_.back().first_row);
+    pending_.back().new_bytes += row_bytes;
     taken.push_back(edit);
     next_row_ = row + 1;
     ++num_edited_rows_;
   }
   copy_taken_values();
-  if (!changed_fields_.empty()) pending_bytes_ += flat_bytes(edits);
 }
 
-void TableEditor::begin_chunk(size_t chunk) {
+/// The table's chunk that holds the row or, if that is being edited, its rest from the row on.
+void TableEditor::begin_chunk_at(size_t row) {
   // A job works on one column at a time, which is seldom larger than this.
   constexpr size_t kWorkBytes = 4 << 20;
-  constexpr size_t kMaxPendingBytes = 256 << 20;
-  pending_bytes_ += kWorkBytes;
-  if (pending_bytes_ > std::min(pool_.limit() / 16, kMaxPendingBytes)) {
+  pending_bytes_ += kWorkBytes + (pending_.empty() ? 0 : pending_.back().new_bytes);
+  ChunkEdits next;
+  if (row < end_row_) {
+    ChunkEdits& last = pending_.back();
+    std::tie(last.chunk, next.chunk) = cut(*last.chunk, row - last.first_row, last.first_row, pool_);
+    next.first_row = row;
+  } else {
+    pass_chunks_before(table_.chunk_of(row));
+    next = {table_.chunks()[next_chunk_], table_.first_row(next_chunk_)};
+    end_row_ = table_.first_row(++next_chunk_);
+  }
+  if (pending_bytes_ > max_bytes_) {
     finish_pending();
     pending_bytes_ = kWorkBytes;
   }
-  ChunkEdits& edits = pending_.emplace_back(ChunkEdits{chunk});
-  for (const size_t field : changed_fields_) edits.new_values.emplace_back(table_.fields()[field].type, pool_);
+  for (const size_t field : changed_fields_) next.new_values.emplace_back(table_.fields()[field].type, pool_);
+  pending_.push_back(std::move(next));
+}
+
+void TableEditor::pass_chunks_before(size_t end) {
+  for (; next_chunk_ < end; ++next_chunk_) pending_.push_back({table_.chunks()[next_chunk_]});
 }
 
 void TableEditor::finish_pending() {
-  run_jobs_(pending_.size(), [this](size_t job) { chunks_[pending_[job].chunk] = edited(pending_[job]); });
+  std::vector<ChunkEdits*> jobs;
+  for (ChunkEdits& edits : pending_) {
+    if (!edits.rows.empty()) jobs.push_back(&edits);
+  }
+  run_jobs_(jobs.size(), [&](size_t job) { jobs[job]->chunk = edited(*jobs[job]); });
+  for (const ChunkEdits& edits : pending_) {
+    if (edits.chunk) edits.rows.empty() ? chunks_.push_back(edits.chunk) : keep(edits.chunk, edits.first_row);
+  }
   pending_.clear();
 }
 
+/// In halves if it is too large, or else a column could grow without end by many small changes.
+void TableEditor::keep(const Chunk& chunk, size_t first_row) {
+  const auto is_too_large = [&](size_t field) { return chunk->columns[field].bytes() > 2 * max_bytes_; };
+  if (chunk->size == 1 || std::ranges::none_of(changed_fields_, is_too_large)) return chunks_.push_back(chunk);
+  const auto [front, back] = cut(*chunk, chunk->size / 2, first_row, pool_);
+  keep(front, first_row);
+  keep(back, first_row + front->size);
+}
+
 Chunk TableEditor::edited(ChunkEdits& edits) const {
-  ChunkRows chunk = *table_.chunks()[edits.chunk];
-  const size_t first_row = table_.first_row(edits.chunk);
+  ChunkRows chunk = *edits.chunk;
+  const size_t first_row = edits.first_row;
   if (changed_fields_.empty()) {
     if (edits.rows.size() == chunk.size) return nullptr;
     return std::make_shared<const ChunkRows>(chunk.without(edits.rows, first_row, pool_));
@@ -118,8 +161,8 @@ Chunk TableEditor::edited(ChunkEdits& edits) const {
 }
 
 MemoryTablePtr TableEditor::finish() {
+  pass_chunks_before(table_.chunks().size());
   finish_pending();
-  std::erase(chunks_, nullptr);
   return table_.with_chunks(std::move(chunks_));
 }
 

@@ -1,6 +1,7 @@
 // formats/memory/table_editor.h: makes a version of a table with some rows changed or removed, or with other columns.
 //
-// A change copies the changed columns of the chunks that hold those rows. A removal mostly copies no value.
+// A change copies the changed columns of the chunks that hold those rows, and cuts a chunk that it would make too large
+// for the memory limit. A removal mostly copies no value.
 // Lifetime: the table and the pool must outlive it.
 #pragma once
 
@@ -23,20 +24,27 @@ class TableEditor {
 
  private:
   struct ChunkEdits {
-    size_t chunk = 0;
+    Chunk chunk;  // Null once every row is gone.
+    size_t first_row = 0;
     std::vector<uint32_t> rows;
     std::vector<VectorBuilder> new_values;
+    size_t new_bytes = 0;
   };
 
-  void begin_chunk(size_t chunk);
+  void begin_chunk_at(size_t row);
+  void pass_chunks_before(size_t end);
   void finish_pending();
   Chunk edited(ChunkEdits& edits) const;
+  void keep(const Chunk& chunk, size_t first_row);
 
   const MemoryTable& table_;
   std::vector<size_t> changed_fields_;
   RunJobs run_jobs_;
   MemoryPool& pool_;
-  std::vector<Chunk> chunks_;  // Null where every row is gone.
+  const size_t max_bytes_;     // Of the pending work, and so of the changed columns of a chunk.
+  std::vector<Chunk> chunks_;  // The finished ones.
+  size_t next_chunk_ = 0;      // The table's first that is neither finished nor pending.
+  size_t end_row_ = 0;         // Where the chunk that is being edited ends.
   size_t num_edited_rows_ = 0;
   size_t next_row_ = 0;              // No row before it can be edited any more.
   std::vector<ChunkEdits> pending_;  // These are made side by side.
