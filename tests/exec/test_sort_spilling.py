@@ -131,3 +131,13 @@ def test_whole_partition_whose_values_do_not_fit(quern, window, rule_off):
         FROM (SELECT i, 'a string that is not short ' || i AS s FROM range(400000) r(i)) WINDOW w AS ({window}))"""
     settings = f"SET threads = 2; SET memory_limit = '24MB'; SET disabled_optimizers = '{rule_off}';"
     assert quern.rows(settings + query) == [("400000", "199999.5", "399990")]
+
+
+@pytest.mark.parametrize("megabytes", [17, 24, 32])
+@pytest.mark.parametrize("key", ["i", "hash(i)"])
+@pytest.mark.parametrize("value", ["'a field of row ' || i", "{'n': i % 5, 's': 'a field of row ' || i}"])
+def test_a_small_limit_leaves_room_to_sort_what_is_held(quern, megabytes, key, value):
+    size = megabytes * 14000
+    rows = f"SELECT {value} AS v, 'k' || i % 7 AS w FROM range({size}) r(i) ORDER BY {key} OFFSET 1"
+    query = f"SET threads = 1; SET memory_limit = '{megabytes}MB'; SELECT count(v), max(w) FROM ({rows})"
+    assert quern.rows(query) == [(str(size - 1), "k6")]

@@ -38,8 +38,11 @@ class SortBudget {
   const ExecOptions& options_;
 };
 
-/// A split starts its ranges before it has freed anything.
-bool needs_room_to_split(const MemoryBudget& budget) { return budget.room() <= budget.held() / 8; }
+/// A split starts its ranges before it has freed anything. Small ranges leave a larger share of their blocks unused.
+bool needs_room_to_split(const MemoryBudget& budget) {
+  const size_t held = budget.held();
+  return budget.room() <= held / 8 + std::min(held / 4, 8 * kMiB);
+}
 
 RowLayoutPtr with_sequence(std::vector<Type> types) {
   types.emplace_back(TypeId::kUInteger);
