@@ -223,7 +223,12 @@ StoredTable declare_table(const sql::CreateTable& statement, StatementContext& c
     }
     if (!column.default_value) continue;
     require_self_contained(*column.default_value, "a DEFAULT value");
-    context.factory().cast(context.bind_standalone(column.default_value), fields.back().type);
+    const ExprPtr default_value = context.bind_standalone(column.default_value);
+    try {
+      context.factory().cast(default_value, fields.back().type);
+    } catch (const Error& error) {
+      fail(error.code(), "the DEFAULT of column \"{}\" does not fit its type: {}", column.name, error.message());
+    }
   }
   type_generated_columns(statement, fields, context);
   table.rows = std::make_shared<const MemoryTable>(statement.info.name.name, std::move(fields));
