@@ -10,6 +10,7 @@
 #include "quern/memory/memory_budget.h"
 #include "quern/vector/partitioned_batches.h"
 #include "quern/vector/spilled_batches.h"
+#include "quern/vector/take_where.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -146,25 +147,26 @@ class Borders {
     return ranges;
   }
 
-  /// Counts the rows whose hints alone put them in one of `ranges`, none of which is tied. Returns the other rows.
-  PoolArray<uint32_t> count_by_hints(const Batch& rows, std::span<const size_t> ranges, uint64_t* counts,
-                                     MemoryPool& pool) const {
-    const RowOrder order(keys_of(rows), directions_, pool);
+  /// Calls visit(range, bitmap, count) for the values of the one key whose hints alone put them in one of `ranges`,
+  /// none of which is tied. Returns the other values.
+  template <typename Visit>
+  VectorPtr split_by_hints(const VectorPtr& values, std::span<const size_t> ranges, MemoryPool& pool,
+                           Visit visit) const {
+    const size_t size = values->size();
+    const RowOrder order({&values, 1}, directions_, pool);
     PoolArray<uint64_t> left(pool);
-    left.assign(bits::num_words(rows.size), ~uint64_t{0});
+    left.assign(bits::num_words(size), ~uint64_t{0});
     PoolArray<uint64_t> is_between(pool, left.size());
     for (const size_t range : ranges) {
       const int64_t low = range == 0 ? INT64_MIN : hints_[range / 2 - 1];
       const int64_t high = range / 2 == hints_.size() ? INT64_MAX : hints_[range / 2];
       const uint64_t distance = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
       if (distance < 2) continue;
-      test_range(sizeof(int64_t), order.hints().data(), rows.size, low + 1, distance - 2, is_between.data());
-      counts[range] += bits::count(is_between.data(), rows.size);
+      test_range(sizeof(int64_t), order.hints().data(), size, low + 1, distance - 2, is_between.data());
+      if (const size_t count = bits::count(is_between.data(), size); count > 0) visit(range, is_between.data(), count);
       for (size_t word = 0; word < left.size(); ++word) left[word] &= ~is_between[word];
     }
-    PoolArray<uint32_t> others(pool, rows.size);
-    others.resize(bits::to_positions(left.data(), rows.size, others.data()));
-    return others;
+    return take_where(values, left.data(), bits::count(left.data(), size), pool);
   }
 
  private:
@@ -209,7 +211,12 @@ class Dealer {
 
   void deal(const Batch& rows, Rows ranges) {
     ranges_.append(rows, ranges.data());
-    if (ranges_.resident_bytes() - ranges_.waiting_bytes() > max_bytes_) spill();
+    spill_if_full();
+  }
+  /// They may overtake rows that were dealt before.
+  void deal_all(const Batch& rows, size_t range) {
+    ranges_.append_to(range, rows);
+    spill_if_full();
   }
 
   PartitionedBatches finish() {
@@ -220,6 +227,10 @@ class Dealer {
 
  private:
   static constexpr size_t kBatchSize = 2048;
+
+  void spill_if_full() {
+    if (ranges_.resident_bytes() - ranges_.waiting_bytes() > max_bytes_) spill();
+  }
 
   void spill() {
     for (size_t range = 0; range < ranges_.num_partitions(); ++range) ranges_.spill(range);
@@ -361,11 +372,13 @@ class RankSelector {
   }
 
   Tally count_and_write(const BatchStream& values, const Cut& cut, size_t work_bytes) const {
-    constexpr size_t kMaxCountedByHints = 8;
+    constexpr size_t kMaxFoundByHints = 8;
     constexpr size_t kNearBytes = 16 << 10;
     std::vector<size_t> only_counted;
-    for (size_t range = 0; range < cut.counts.size() && only_counted.size() < kMaxCountedByHints; range += 2) {
-      if (cut.is_written[range] == 0) only_counted.push_back(range);
+    std::vector<size_t> written;
+    for (size_t range = 0; range < cut.counts.size(); range += 2) {
+      std::vector<size_t>& alike = cut.is_written[range] != 0 ? written : only_counted;
+      if (alike.size() < kMaxFoundByHints) alike.push_back(range);
     }
     Tally tally{pool_.add_child("Aggregate"), std::vector<uint64_t>(cut.counts.size())};
     MemoryPool& pool = *tally.pool;
@@ -373,8 +386,15 @@ class RankSelector {
     VectorBuilder near(type_, pool);  // Few rows of a batch are near a rank, so they wait for more.
     size_t near_bytes = 0;
     const auto deal_near = [&] {
-      const Batch batch{near.size(), {near.finish()}};
       near_bytes = 0;
+      const VectorPtr all = near.finish();
+      const VectorPtr others =
+          cut.borders.split_by_hints(all, written, pool, [&](size_t range, const uint64_t* rows, size_t count) {
+            tally.counts[range] += count;
+            dealer.deal_all({count, {take_where(all, rows, count, pool)}}, range);
+          });
+      const Batch batch{others->size(), {others}};
+      if (batch.size == 0) return;
       PoolArray<uint32_t> ranges = cut.borders.ranges_of(batch, pool);
       for (const uint32_t range : ranges) ++tally.counts[range];
       const PoolArray<uint32_t> rows = rows_where(
@@ -383,9 +403,11 @@ class RankSelector {
       if (!rows.empty()) dealer.deal(take(batch, rows, pool), ranges);
     };
     values([&](const Batch& all) {
-      const Batch batch = take(all, cut.borders.count_by_hints(all, only_counted, tally.counts.data(), pool), pool);
-      near.append(batch.columns[0]);
-      if ((near_bytes += flat_bytes(batch)) >= kNearBytes) deal_near();
+      const VectorPtr others = cut.borders.split_by_hints(
+          all.columns[0], only_counted, pool,
+          [&](size_t range, const uint64_t*, size_t count) { tally.counts[range] += count; });
+      near.append(others);
+      if ((near_bytes += flat_bytes({others->size(), {others}})) >= kNearBytes) deal_near();
     });
     if (near.size() > 0) deal_near();
     tally.written = dealer.finish();
