@@ -167,3 +167,12 @@ def test_a_large_star_has_no_cross_product(explain):
     tables = ", ".join(f"shops t{i}" for i in range(63))
     conditions = " AND ".join(f"t{i}.shop = s.{'shop' if i % 2 else 'item'}" for i in range(63))
     assert explain(f"SELECT count(*) FROM {tables}, sales s WHERE {conditions}").count("inner on") == 63
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_kept"), [("t", False), ("t WHERE price > 5", True), ("(SELECT shop, random() AS price FROM t)", True)]
+)
+def test_whole_partitions_of_a_table_in_memory_are_not_kept_again(explain, rows, is_kept):
+    plan = explain(f"SELECT max(price) OVER (PARTITION BY shop) FROM {rows}", "CREATE TABLE t AS FROM sales;")
+    assert "Window" not in plan
+    assert ("With" in plan) == is_kept

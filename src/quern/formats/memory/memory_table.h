@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "quern/connector/pooled_source.h"
+#include "quern/connector/resident_source.h"
 #include "quern/connector/table_source.h"
 #include "quern/formats/memory/chunk.h"
 
@@ -17,7 +18,7 @@ namespace quern {
 class MemoryTable;
 using MemoryTablePtr = std::shared_ptr<const MemoryTable>;
 
-class MemoryTable final : public TableSource, public PooledSource {
+class MemoryTable final : public TableSource, public PooledSource, public ResidentSource {
  public:
   /// A field after those that the chunks hold is the BIGINT number of the row, from 0.
   MemoryTable(std::string name, std::vector<Field> fields, std::vector<Chunk> chunks = {});

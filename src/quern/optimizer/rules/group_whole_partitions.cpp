@@ -1,9 +1,12 @@
-// Window(aggregates OVER (PARTITION BY keys))  =>  the input, computed once, joined to its own GROUP BY keys.
+// Window(aggregates OVER (PARTITION BY keys))  =>  the input, joined to its own GROUP BY keys.
 //
 // Sound because the frame of each row is its whole group, and each row meets exactly that group. It spares the sort.
+// The input is computed once and kept, unless it is a table that is kept already.
 // A window without keys keeps the order of its rows, which a join may not, so exec/window/totals.h computes that.
+#include "quern/connector/resident_source.h"
 #include "quern/optimizer/estimates/estimator.h"
 #include "quern/optimizer/rules/rules.h"
+#include "quern/plan/source_nodes.h"
 #include "quern/plan/whole_partitions.h"
 
 namespace quern::optimizer {
@@ -11,6 +14,11 @@ namespace {
 
 /// Fewer rows are sorted before two more pipelines have started.
 constexpr double kMinRows = 10'000;
+
+bool is_resident(const PlanNode& rows) {
+  const auto* scan = rows.as<Scan>();
+  return scan != nullptr && scan->filters.empty() && dynamic_cast<const ResidentSource*>(scan->source.get()) != nullptr;
+}
 
 }  // namespace
 
@@ -27,10 +35,6 @@ PlanPtr group_whole_partitions(const PlanPtr& plan, const RuleContext& context) 
   }
   const PlanPtr rows = add_columns(plan->input(), computed_keys);
   const Schema& columns = rows->output;
-  const PlanPtr stored = copy_with_new_ids(rows, context.ids);
-  const Schema grouped = with_new_ids(columns, context.ids);
-  const SubplanId id = new_subplan_id(context.ids);
-  context.estimator.define(id, stored);
 
   std::vector<Assignment> group_keys;
   Exprs conditions;
@@ -40,12 +44,19 @@ PlanPtr group_whole_partitions(const PlanPtr& plan, const RuleContext& context) 
   }
   std::vector<AggregateCall> calls;
   for (const WindowCall& call : window->calls) calls.push_back(call.call);
-  Substitution to_grouped;
-  for (size_t i = 0; i < columns.size(); ++i) to_grouped[columns[i].id] = make_column(grouped[i]);
+  const auto join_groups = [&](const PlanPtr& all_rows, const PlanPtr& grouped_rows) {
+    Substitution to_grouped;
+    for (size_t i = 0; i < columns.size(); ++i) to_grouped[columns[i].id] = make_column(grouped_rows->output[i]);
+    const PlanPtr groups = substitute(make_aggregate(grouped_rows, group_keys, calls), to_grouped);
+    return keep_columns(make_join(JoinType::kLeft, all_rows, groups, conditions), plan->output);
+  };
+
+  const PlanPtr copy = copy_with_new_ids(rows, context.ids);
+  if (is_resident(*rows)) return join_groups(rows, copy);
+  const SubplanId id = new_subplan_id(context.ids);
+  context.estimator.define(id, copy);
   const auto read = [&](const Schema& as) { return make_shared_read(id, as, first_positions(as.size())); };
-  const PlanPtr groups = substitute(make_aggregate(read(grouped), std::move(group_keys), std::move(calls)), to_grouped);
-  const PlanPtr joined = make_join(JoinType::kLeft, read(columns), groups, std::move(conditions));
-  return make_with(id, "partitions", stored, keep_columns(joined, plan->output));
+  return make_with(id, "partitions", copy, join_groups(read(columns), read(with_new_ids(columns, context.ids))));
 }
 
 }  // namespace quern::optimizer
