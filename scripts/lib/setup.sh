@@ -21,7 +21,7 @@ build_packages=(
 )
 python_packages=("python3 program python3" "python3-dev optional" "python3-venv optional" "ca-certificates optional")
 java_packages=("openjdk-17-jre-headless optional") # For Spark, whose tests are skipped without it.
-sanitizer_packages=("libclang-rt-19-dev optional")
+sanitizer_packages=("libclang-rt-19-dev optional" "llvm-19 optional") # The second names the frames of a report.
 lint_packages=("clang-tidy-19 program clang-tidy-19" "clang-format-14 program clang-format-14" "git program git")
 
 is_debian_12() { [ -r /etc/os-release ] && (. /etc/os-release && [ "${ID:-} ${VERSION_ID:-}" = "debian 12" ]); }
