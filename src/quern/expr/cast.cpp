@@ -64,10 +64,11 @@ bool mentions_zone(const Type& type) {
                      [](const Field& field) { return mentions_zone(field.type); });
 }
 
-/// The place of a failure, if the value comes from one column alone, as in CAST(trim(price) AS INTEGER).
+/// The place of a failure, if the value comes from one column alone, as in CAST(trim(price) AS INTEGER). The user is
+/// not told that it is a column, since it may be a lambda's parameter or the result of an aggregate.
 std::string mention_of_column(const Expr& expr) {
   if (expr.is_column())
-    return expr.column.name.empty() ? "" : fmt::format(" (column \"{}\")", abbreviate(expr.column.name));
+    return expr.column.name.empty() ? "" : fmt::format(" (from \"{}\")", abbreviate(expr.column.name));
   const auto varies = [](const ExprPtr& arg) { return !arg->is_constant(); };
   return std::ranges::count_if(expr.args, varies) == 1 ? mention_of_column(**std::ranges::find_if(expr.args, varies))
                                                        : "";

@@ -103,8 +103,9 @@ TableSourcePtr StatementCatalog::find_table(const sql::QualifiedName& name) cons
 }
 
 sql::QueryPtr StatementCatalog::find_view(const sql::QualifiedName& name) const {
-  const CatalogEntryPtr entry = find(EntryKind::kView, name);
-  return entry ? entry->view : find_builtin_view(name);
+  if (const CatalogEntryPtr entry = find(EntryKind::kView, name)) return entry->view;
+  const std::string schema = find_schema(name.schema);
+  return find_builtin_view(schema == kMainSchema || schema == kTemporarySchema ? sql::QualifiedName{name.name} : name);
 }
 
 std::vector<ColumnDeclaration> StatementCatalog::find_declarations(const sql::QualifiedName& name) const {

@@ -122,7 +122,8 @@ std::optional<size_t> Block::find_key(const Expr& expr) const {
 size_t Block::add_key(const ExprPtr& expr) {
   if (const std::optional<size_t> position = find_key(*expr)) return *position;
   keys_by_hash_.emplace(expr->hash, aggregate_.keys.size());
-  aggregate_.keys.push_back({state_.make_column(expr->type, expr->is_column() ? expr->column.name : "key"), expr});
+  aggregate_.keys.push_back(
+      {state_.make_column(expr->type, expr->is_column() ? expr->column.name : "group_key"), expr});
   return aggregate_.keys.size() - 1;
 }
 
