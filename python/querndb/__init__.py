@@ -93,16 +93,18 @@ def _on_default(method: Callable[Concatenate[Connection, _Arguments], _Result]) 
     return function
 
 
-def df(data: object = None, /, **options: Any) -> Any:
+def df(df: object = None, **options: Any) -> Any:
     """The result as a pandas frame, or a relation over the frame that is given."""
-    return fetch_df(**options) if data is None else from_df(data, **options)
+    return fetch_df(**options) if df is None else from_df(df, **options)
 
 
-def arrow(data: object = None, /, **options: Any) -> Any:
+def arrow(arrow_object: object = None, **options: Any) -> Any:
     """The result as a pyarrow stream, with batches of the size that is given, or a relation over an Arrow object."""
-    if data is None:
+    if arrow_object is None:
         return to_arrow_reader(**options)
-    return to_arrow_reader(data, **options) if isinstance(data, int) else from_arrow(data, **options)
+    if isinstance(arrow_object, int):
+        return to_arrow_reader(arrow_object, **options)
+    return from_arrow(arrow_object, **options)
 
 
 def query_df(df: object, virtual_table_name: str, sql_query: str, **options: Any) -> Relation | Any:

@@ -240,15 +240,18 @@ class Connection(Fetching):
         relation._table_name = table_name
         return relation
 
-    view = table
+    def view(self, view_name: str) -> Relation:
+        """As `table`."""
+        return self.table(view_name)
 
     def values(self, *rows: Sequence[object]) -> Relation:
         """Rows of Python values, with the columns col0, col1 and so on."""
         text = ", ".join(f"({', '.join('?' * len(row))})" for row in rows)
         return self.sql(f"VALUES {text}", params=[value for row in rows for value in row])
 
-    def table_function(self, /, name: str, parameters: Sequence[object] = (), **options: object) -> Relation:
+    def table_function(self, /, name: str, parameters: Sequence[object] | None = None, **options: object) -> Relation:
         """The rows of a table function. Options that are None are left out."""
+        parameters = parameters or ()
         options = {option: value for option, value in options.items() if value is not None}
         arguments = ["?"] * len(parameters) + [f"{quote_name(option)} := ?" for option in options]
         return self.sql(f"FROM {quote_name(name)}({', '.join(arguments)})", params=[*parameters, *options.values()])
@@ -271,7 +274,7 @@ class Connection(Fetching):
             copy.flush()
             return self._read(function, copy.name, options).materialize()
 
-    def read_csv(self, /, path: Paths, **options: object) -> Relation:
+    def read_csv(self, /, path_or_buffer: Paths, **options: object) -> Relation:
         """CSV files, by path, glob, list or file object. The options are those of SQL's `read_csv`, or DuckDB's."""
         if type(header := options.get("header")) is int:  # As in pandas, it is the header's line.
             if header != 0:
@@ -283,24 +286,27 @@ class Connection(Fetching):
             pairs = types.items() if isinstance(types, dict) else enumerate(types)
             names = {key: _PANDAS_TYPES.get(name := sql_type(hint), name) for key, hint in pairs}
             options["dtype"] = names if isinstance(types, dict) else list(names.values())
-        return self._read("read_csv", path, options)
+        return self._read("read_csv", path_or_buffer, options)
 
-    def read_json(self, /, path: Paths, **options: object) -> Relation:
+    def read_json(self, /, path_or_buffer: Paths, **options: object) -> Relation:
         """JSON files, by path, glob or list. The options are those of SQL's `read_json`."""
-        return self._read("read_json", path, options)
+        return self._read("read_json", path_or_buffer, options)
 
-    def read_parquet(self, /, path: Paths, **options: object) -> Relation:
+    def read_parquet(self, /, path_or_buffer: Paths, binary_as_string: bool = False, **options: object) -> Relation:
         """Parquet files, by path, glob or list. The options are those of SQL's `read_parquet`."""
-        return self._read("read_parquet", path, options)
+        options.pop("compression", None)  # Each file names its own.
+        return self._read("read_parquet", path_or_buffer, {"binary_as_string": binary_as_string or None, **options})
 
     from_csv_auto = read_csv
     from_parquet = read_parquet
 
-    def from_arrow(self, data: object) -> Relation:
+    def from_arrow(self, arrow_object: object) -> Relation:
         """A relation over anything that `register` takes."""
-        return Relation._of_table(self, self._table_of(data, "data"))
+        return Relation._of_table(self, self._table_of(arrow_object, "data"))
 
-    from_df = from_arrow
+    def from_df(self, df: object) -> Relation:
+        """As `from_arrow`."""
+        return self.from_arrow(df)
 
     def register(self, view_name: str, python_object: object) -> Connection:
         """Gives a name in SQL to a relation, a data frame, NumPy arrays or an Arrow object, as it is now."""

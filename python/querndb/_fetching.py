@@ -110,7 +110,11 @@ class Fetching:
 
     fetchdf = fetch_df = to_df = df
     fetch_arrow_table = to_arrow_table
-    arrow = fetch_arrow_reader = fetch_record_batch = to_arrow_reader
+    arrow = fetch_arrow_reader = to_arrow_reader
+
+    def fetch_record_batch(self, rows_per_batch: int = BATCH_SIZE) -> pyarrow.RecordBatchReader:
+        """As `to_arrow_reader`."""
+        return self.to_arrow_reader(rows_per_batch)
 
     def iter_rows(self, batch_size: int = 1024) -> Iterator[Row]:
         """The rows, one by one, in constant memory."""

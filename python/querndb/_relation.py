@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import operator
-import os
 import sys
 
-from querndb._errors import CatalogException, InvalidInputException, ParserException
+from querndb._aggregating import Aggregating
+from querndb._errors import CatalogException, InvalidInputException
 from querndb._fetching import Fetching, describe
-from querndb._quoting import parse_one, quote_name, quote_table, quote_value
+from querndb._quoting import parse_one, quote_name, quote_table
+from querndb._writing import Writing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import builtins
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
@@ -23,15 +23,6 @@ if TYPE_CHECKING:
 MAX_SHOWN_ROWS = 10000
 _JOINS = {"inner", "left", "right", "full", "outer", "semi", "anti"}
 _IS_TAKEN = "FROM quern_table_names() WHERE lower(name) = lower(?)"
-_WRITER_OPTIONS = {
-    "sep": "delimiter",
-    "na_rep": "null",
-    "quotechar": "quote",
-    "escapechar": "escape",
-    "date_format": "dateformat",
-    "timestamp_format": "timestampformat",
-    "lineterminator": "new_line",
-}
 
 
 def _listed(expressions: Sequence[str]) -> str:
@@ -39,32 +30,7 @@ def _listed(expressions: Sequence[str]) -> str:
     return "\n, ".join(expressions) + "\n"
 
 
-def _items_of(expressions: str) -> Iterator[str]:
-    """Cuts a list at each comma that ends an expression."""
-    item = ""
-    for piece in expressions.split(","):
-        item += piece
-        try:
-            parse_one(f"SELECT f({item}\n)")
-        except ParserException:
-            item += ","
-        else:
-            yield item
-            item = ""
-    if item:
-        yield item[:-1]
-
-
-def _aggregate_method(function: str) -> Callable[..., Relation]:
-    def method(self: Relation, column: str = "*", groups: str = "", projected_columns: str = "") -> Relation:
-        return self.apply(function, column, groups, projected_columns=projected_columns)
-
-    method.__name__ = function
-    method.__doc__ = f"`{function}(column)` for each of the `groups`, after the `projected_columns`."
-    return method
-
-
-class Relation(Fetching):
+class Relation(Fetching, Aggregating, Writing):
     """A query that has been checked but not run. Each fetch runs it, on the tables and files as they are then.
 
     Its methods take SQL text, and give a new relation. Variables that it names are kept as they were when it was made.
@@ -148,7 +114,7 @@ class Relation(Fetching):
         self.close()
         return self._connection._session.run(self._query)
 
-    def fetchall(self) -> builtins.list[Row]:
+    def fetchall(self) -> list[Row]:
         """The rows, as tuples. After `fetchone` or `fetchmany`, those that are left."""
         result = self._part_of_result()
         self.close()
@@ -164,12 +130,12 @@ class Relation(Fetching):
         self._open = None
 
     @property
-    def columns(self) -> builtins.list[str]:
+    def columns(self) -> list[str]:
         """The names of the columns."""
         return [name for name, _ in self._fields]
 
     @property
-    def types(self) -> builtins.list[str]:
+    def types(self) -> list[str]:
         """The SQL types of the columns."""
         return [sql_type for _, sql_type in self._fields]
 
@@ -249,52 +215,9 @@ class Relation(Fetching):
         expressions = [aggr_expr] if isinstance(aggr_expr, str) else aggr_expr
         return self._select(_listed(expressions), f"GROUP BY {group_expr or 'ALL'}")
 
-    def apply(
-        self,
-        function_name: str,
-        function_aggr: str,
-        group_expr: str = "",
-        function_parameter: str = "",
-        projected_columns: str = "",
-    ) -> Relation:
-        """An aggregate function of each expression in the list `function_aggr`, after the `projected_columns`."""
-        more = f", {function_parameter}\n" if function_parameter else ""
-        calls = [f"{quote_name(function_name)}({item}\n{more})" for item in _items_of(function_aggr)]
-        return self.aggregate([projected_columns, *calls] if projected_columns else calls, group_expr)
-
-    def arg_max(self, arg_column: str, value_column: str, groups: str = "", projected_columns: str = "") -> Relation:
-        """`arg_column` in the row with the greatest `value_column`."""
-        return self.apply("arg_max", arg_column, groups, value_column, projected_columns)
-
-    def arg_min(self, arg_column: str, value_column: str, groups: str = "", projected_columns: str = "") -> Relation:
-        """`arg_column` in the row with the least `value_column`."""
-        return self.apply("arg_min", arg_column, groups, value_column, projected_columns)
-
-    def quantile_cont(
-        self, column: str, q: float | builtins.list[float] = 0.5, groups: str = "", projected_columns: str = ""
-    ) -> Relation:
-        """Interpolated quantiles."""
-        return self.apply("quantile_cont", column, groups, str(q), projected_columns)
-
-    def quantile_disc(
-        self, column: str, q: float | builtins.list[float] = 0.5, groups: str = "", projected_columns: str = ""
-    ) -> Relation:
-        """Quantiles that are values of the column."""
-        return self.apply("quantile_disc", column, groups, str(q), projected_columns)
-
-    quantile = quantile_disc
-
-    def string_agg(self, column: str, sep: str = ",", groups: str = "", projected_columns: str = "") -> Relation:
-        """The values with `sep` between them."""
-        return self.apply("string_agg", column, groups, quote_value(sep), projected_columns)
-
-    def value_counts(self, column: str) -> Relation:
-        """Each value of a column, and how often it occurs."""
-        return self.aggregate([column, "count(*) AS count"])
-
-    def order(self, *order_expr: str) -> Relation:
+    def order(self, order_expr: str, *more: str) -> Relation:
         """The rows in order: an ORDER BY list, in one string or several."""
-        return self._select(clauses=f"ORDER BY {_listed(order_expr)}")
+        return self._select(clauses=f"ORDER BY {_listed([order_expr, *more])}")
 
     sort = order
 
@@ -306,13 +229,15 @@ class Relation(Fetching):
         """The first `n` rows."""
         return self.limit(n)
 
-    def distinct(self) -> Relation:
-        """The rows without their repeats."""
-        return self._select("DISTINCT *")
+    def distinct(self, on: str | Sequence[str] | None = None) -> Relation:
+        """The rows without their repeats, or one row for each value of the expressions `on`."""
+        if on is None:
+            return self._select("DISTINCT *")
+        return self._select(f"DISTINCT ON ({_listed([on] if isinstance(on, str) else on)}) *")
 
-    def unique(self, columns: str) -> Relation:
+    def unique(self, unique_aggr: str) -> Relation:
         """The distinct values of some columns."""
-        return self._select(f"DISTINCT {columns}\n")
+        return self._select(f"DISTINCT {unique_aggr}\n")
 
     def describe(self) -> Relation:
         """Statistics of each column, as SUMMARIZE gives them."""
@@ -356,13 +281,13 @@ class Relation(Fetching):
         (left, tables), (right, more) = self._input(self._connection), other._input(self._connection)
         return self._derive(f"FROM {left} {operation} FROM {right}", tables | more)
 
-    def union(self, other_rel: Relation) -> Relation:
+    def union(self, union_rel: Relation) -> Relation:
         """The rows of both, as UNION ALL."""
-        return self._combine("UNION ALL", other_rel)
+        return self._combine("UNION ALL", union_rel)
 
-    def union_by_name(self, other_rel: Relation) -> Relation:
-        """The rows of both, with columns matched by name."""
-        return self._combine("UNION ALL BY NAME", other_rel)
+    def union_by_name(self, other: Relation, *, all: bool = True) -> Relation:
+        """The rows of both, with columns matched by name. Without `all`, repeats are left out."""
+        return self._combine(f"UNION {'ALL ' if all else ''}BY NAME", other)
 
     def intersect(self, other_rel: Relation) -> Relation:
         """As INTERSECT ALL."""
@@ -389,7 +314,7 @@ class Relation(Fetching):
         """Runs the query now, and gives a relation over its rows."""
         return Relation._of_result(self._connection, self._connection._session.run(self._query), self.alias)
 
-    # Writing.
+    # Keeping.
 
     def create(self, table_name: str) -> None:
         """Stores the rows as a new table."""
@@ -416,34 +341,6 @@ class Relation(Fetching):
             raise InvalidInputException("only a relation from table() takes rows")
         self._run(f"INSERT INTO {quote_table(self._table_name)} VALUES ({', '.join('?' * len(values))})", values)
 
-    def _write(self, path: str | os.PathLike[str], options: dict[str, object]) -> None:
-        listed = ", ".join(
-            f"{quote_name(_WRITER_OPTIONS.get(name, name))} {quote_value(value)}"
-            for name, value in options.items()
-            if value is not None
-        )
-        self._run(f'COPY (FROM "$rows") TO {quote_value(os.fspath(path))} ({listed})')
-
-    def write_parquet(self, file_name: str | os.PathLike[str], **options: object) -> None:
-        """Writes Parquet. The options are those of COPY, such as `compression`, `partition_by` and `overwrite`."""
-        self._write(file_name, {"format": "parquet", **options})
-
-    def write_csv(self, file_name: str | os.PathLike[str], **options: object) -> None:
-        """Writes CSV. The options are those of COPY, and DuckDB's names for them."""
-        quoting = options.pop("quoting", None)
-        if str(quoting).lower() in ("all", "force", "1"):  # 1 is csv.QUOTE_ALL.
-            options["force_quote"] = "*"
-        elif quoting not in (None, 0):
-            raise InvalidInputException(f"quoting can only be 'all', not {quoting!r}")
-        self._write(file_name, {"format": "csv", **options})
-
-    def write_json(self, file_name: str | os.PathLike[str], **options: object) -> None:
-        """Writes an object on each line. The options are those of COPY."""
-        self._write(file_name, {"format": "json", **options})
-
-    to_parquet = write_parquet
-    to_csv = write_csv
-
     def to_ray_dataset(self) -> Any:
         """A Ray Data dataset. On a cluster, its blocks stay with the tasks that computed them where they can."""
         from querndb.cluster import _to_dataset
@@ -452,9 +349,10 @@ class Relation(Fetching):
 
     # Showing.
 
-    def explain(self, type: str = "standard", *, analyze: bool = False) -> str:
-        """The plan. With `analyze`, the query runs, and the plan has its rows and times."""
-        result = self._run(f'EXPLAIN {"ANALYZE" if analyze or type.lower() == "analyze" else ""} FROM "$rows"')
+    def explain(self, type: str = "standard", format: str | None = None, *, analyze: bool = False) -> str:
+        """The plan, as "text", "json" or "html". With `analyze`, the query runs, and the plan has rows and times."""
+        analyze = analyze or type.lower() == "analyze"
+        result = self._run(f'EXPLAIN ({"ANALYZE, " * analyze}FORMAT {quote_name(format or "text")}) FROM "$rows"')
         return "\n".join(line for (line,) in result.fetch_rows(sys.maxsize))
 
     def _as_text(self, max_width: int | None = None, max_rows: int = 20, null_value: str | None = None) -> str:
@@ -469,35 +367,9 @@ class Relation(Fetching):
         count, _, rest = footer.partition(" ")
         return f"{table}\n{f'over {limit}' if int(count) > limit else count} {rest}"
 
-    def show(self, *, max_width: int | None = None, max_rows: int = 20, null_value: str | None = None) -> None:
+    def show(self, *, max_width: int | None = None, max_rows: int | None = None, null_value: str | None = None) -> None:
         """Prints a table that fits the terminal. It stops reading after 10,000 rows, or `max_rows` if that is more."""
-        print(self._as_text(max_width, max_rows, null_value))
+        print(self._as_text(max_width, 20 if max_rows is None else max_rows, null_value))
 
     def __repr__(self) -> str:
         return self._as_text()
-
-    any_value = _aggregate_method("any_value")
-    avg = mean = _aggregate_method("avg")
-    bit_and = _aggregate_method("bit_and")
-    bit_or = _aggregate_method("bit_or")
-    bit_xor = _aggregate_method("bit_xor")
-    bool_and = _aggregate_method("bool_and")
-    bool_or = _aggregate_method("bool_or")
-    count = _aggregate_method("count")
-    favg = _aggregate_method("favg")
-    first = _aggregate_method("first")
-    fsum = _aggregate_method("fsum")
-    geomean = _aggregate_method("geomean")
-    histogram = _aggregate_method("histogram")
-    last = _aggregate_method("last")
-    list = _aggregate_method("list")
-    max = _aggregate_method("max")
-    median = _aggregate_method("median")
-    min = _aggregate_method("min")
-    mode = _aggregate_method("mode")
-    product = _aggregate_method("product")
-    std = stddev = stddev_samp = _aggregate_method("stddev_samp")
-    stddev_pop = _aggregate_method("stddev_pop")
-    sum = _aggregate_method("sum")
-    var = variance = var_samp = _aggregate_method("var_samp")
-    var_pop = _aggregate_method("var_pop")

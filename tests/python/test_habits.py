@@ -124,6 +124,23 @@ def test_functions_of_the_module_take_frames_and_a_connection(con):
     assert con.sql("SELECT same(3)").fetchall() == [(3,)]
 
 
+def test_arguments_by_duckdbs_keywords(con, tmp_path):
+    frame = pandas.DataFrame({"a": [0]})
+    rows = querndb.df(df=frame, connection=con).create_view(view_name="v")
+    for ending in ("csv", "json", "parquet"):
+        getattr(rows, f"write_{ending}")(file_name=tmp_path / ending)
+        assert getattr(querndb, f"read_{ending}")(path_or_buffer=tmp_path / ending).fetchall() == [(0,)]
+    for relation in (
+        con.from_df(df=frame),
+        con.from_arrow(arrow_object=pyarrow.table(frame)),
+        querndb.arrow(arrow_object=pyarrow.table(frame)),
+        con.view(view_name="v"),
+        con.read_parquet(tmp_path / "parquet", True, compression="snappy"),
+        con.table_function(name="range", parameters=[1]),
+    ):
+        assert relation.fetch_record_batch(rows_per_batch=1).read_all().column(0).to_pylist() == [0]
+
+
 @pytest.mark.filterwarnings("ignore:pandas only supports")
 def test_pandas_writes_to_a_connection(con):
     frame = pandas.DataFrame({"a": [1], "b": ["x"]})

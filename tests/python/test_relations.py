@@ -1,5 +1,8 @@
 """Lazy relations, beside DuckDB's where it has the method."""
 
+import inspect
+import json
+
 import duckdb
 import pytest
 
@@ -26,6 +29,10 @@ CHAINS = {
     "intersect": lambda a, b: a.select("k").intersect(b.select("k")),
     "except": lambda a, b: a.select("k").except_(b.select("k")),
     "sum": lambda a, b: a.sum("v", groups="k", projected_columns="k"),
+    "positions": lambda a, b: a.sum("v", "k", "", "k").union(a.last("k", "k", "k")),
+    "window": lambda a, b: a.sum(expression="v, id", window_spec="OVER (PARTITION BY k)", projected_columns="id"),
+    "distinct_on": lambda a, b: a.distinct(on=["k"]).select("k"),
+    "by_name": lambda a, b: a.select("k").union_by_name(other=b.select("k"), all=False),
     "sums": lambda a, b: a.sum("id, v"),
     "extremes": lambda a, b: a.max("v").union(a.min("v")),
     "quantile": lambda a, b: a.quantile_cont("v", 0.25),
@@ -47,6 +54,23 @@ def test_as_in_duckdb(tables, chain):
     peer = duckdb.connect(config={"autoinstall_known_extensions": False}).execute(SETUP)
     expected = chain(peer.table("a"), peer.table("b")).fetchall()
     assert sorted(chain(*tables).fetchall(), key=repr) == sorted(expected, key=repr)
+
+
+def parameters_of(method):
+    parameters = inspect.signature(method).parameters.values()
+    return [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+
+
+def test_parameters_have_duckdbs_names_and_order():
+    missing = {"join": {"suffix"}, "show": {"max_col_width", "render_mode"}}
+    ours = dict(inspect.getmembers(querndb.Relation, inspect.isfunction))
+    theirs = dict(inspect.getmembers(duckdb.DuckDBPyRelation, inspect.isfunction))
+    shared = [name for name in ours.keys() & theirs.keys() if not name.startswith("_")]
+    assert len(shared) > 60
+    for name in shared:
+        if "**options" not in str(inspect.signature(ours[name])):
+            wanted = [each for each in parameters_of(theirs[name]) if each not in missing.get(name, ())]
+            assert parameters_of(ours[name])[: len(wanted)] == wanted, name
 
 
 def test_order_outlasts_later_steps(con):
@@ -143,6 +167,7 @@ def test_it_shows_as_a_table(con, capsys):
 
 def test_plans(con, tables):
     assert "rows: 7" in tables[0].explain("analyze")
+    assert json.loads(tables[0].explain(format="json", analyze=True))["operators"][0]["rows"] == 7
     assert repr(con.sql("EXPLAIN FROM a")) == tables[0].explain()
 
 
