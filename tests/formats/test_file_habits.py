@@ -75,6 +75,16 @@ def test_filename_pattern(quern, tmp_path):
     assert "needs a folder" in quern.error("COPY (SELECT 1) TO 'a.csv' (FILENAME_PATTERN 'x')")
 
 
+def test_one_file_does_not_replace_only_the_first_of_many(quern, tmp_path):
+    (tmp_path / "out").mkdir()
+    for thread in range(2):  # As DuckDB leaves them.
+        (tmp_path / "out" / f"data_{thread}.csv").write_text(f"n\n{thread}\n")
+    copy = "COPY (SELECT 7 AS n) TO 'out' (PER_THREAD_OUTPUT, {}); FROM 'out/*.csv'"
+    assert 'leave old rows in "data_1.csv"' in quern.error(copy.format("OVERWRITE_OR_IGNORE"))
+    assert quern.rows(copy.format("OVERWRITE_OR_IGNORE, FILENAME_PATTERN 'more'")) == [("0",), ("1",), ("7",)]
+    assert quern.rows(copy.format("OVERWRITE")) == quern.rows(copy.format("OVERWRITE_OR_IGNORE")) == [("7",)]
+
+
 def test_row_groups_per_file(quern, tmp_path):
     quern.rows("COPY (FROM range(10240)) TO 'out' (FORMAT parquet, ROW_GROUP_SIZE 2048, ROW_GROUPS_PER_FILE 2)")
     counts = quern.rows("SELECT num_row_groups FROM parquet_file_metadata('out/*.parquet')")

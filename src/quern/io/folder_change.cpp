@@ -88,9 +88,18 @@ FolderChange plan_folder_change(const std::map<std::string, size_t>& num_files_b
   const std::string tail =
       appends && name_pattern.find("{uuid") == std::string::npos ? random_name_part() + ending : ending;
   for (const auto& [folder, count] : num_files_by_folder) {
+    const auto path_of = [&, prefix = folder](size_t number) {
+      return prefix + fill_in(rules.name_pattern, number) + tail;
+    };
+    if (old_files == OldFiles::kReplaceSameNames && count > 0 && old_paths.contains(path_of(0)) &&
+        old_paths.contains(path_of(count))) {
+      fail(ErrorCode::kIo,
+           "OVERWRITE_OR_IGNORE would replace \"{}\" but leave old rows in \"{}\". Say OVERWRITE or APPEND", path_of(0),
+           path_of(count));
+    }
     for (size_t file = 0; file < count; ++file) {
       const size_t number = file + (appends ? num_old[folder] : 0);
-      change.removed.erase(change.added[folder].emplace_back(folder + fill_in(name_pattern, number) + tail));
+      change.removed.erase(change.added[folder].emplace_back(path_of(number)));
     }
   }
   return change;

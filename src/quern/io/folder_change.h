@@ -23,7 +23,8 @@ std::string random_name_part();
 /// Throws kBinder unless it is a name for FILENAME_PATTERN, in which {i} is the file's number and {uuid} is random.
 void check_name_pattern(const std::string& pattern);
 
-/// Each folder is "" or ends in a slash. Throws kIo if rows that should be replaced would stay under another layout.
+/// Each folder is "" or ends in a slash. Throws kIo if rows that should be replaced would stay: under another layout,
+/// or in the later files of a numbered series.
 FolderChange plan_folder_change(const std::map<std::string, size_t>& num_files_by_folder,
                                 const std::set<std::string>& old_paths, const FolderRules& rules);
 
