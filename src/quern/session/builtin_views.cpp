@@ -1,5 +1,7 @@
 #include "quern/session/builtin_views.h"
 
+#include <fmt/core.h>
+
 #include <string_view>
 #include <utility>
 

@@ -1,4 +1,6 @@
 // GROUP BY, with ROLLUP, CUBE and GROUPING SETS spelled out as a list of sets.
+#include <fmt/core.h>
+
 #include "quern/sql/parse/grammar.h"
 
 namespace quern::sql {
