@@ -405,7 +405,14 @@ class Grammar:
     def recursive_query(self, scope: Scope, types: list[str]) -> Node:
         name = self.name()
         scope = replace(scope, depth=0)
-        inside = replace(scope, columns=[(f"{name}.c{i}", kind) for i, kind in enumerate(types)])
+        columns = [(f"{name}.c{i}", kind) for i, kind in enumerate(types)]
+        source = sql(name)
+        if self.chance(0.6):
+            table, added = self.source(scope, False)
+            join = self.random.choice(["INNER", "INNER", "LEFT", "SEMI", "ANTI"])
+            source = sql(name, f" {join} JOIN ", table, " ON ", self.equality(columns, added))
+            columns = columns if join in ("SEMI", "ANTI") else columns + added
+        inside = replace(scope, columns=columns)
         names = ", ".join(f"c{i}" for i in range(len(types)))
         step = listed([self.expression(inside, kind) for kind in types])
         return sql(
@@ -413,7 +420,9 @@ class Grammar:
             self.plain_query(scope, types),
             f") {self.random.choice(['UNION', 'UNION ALL'])} SELECT ",
             step,
-            f", round + 1 FROM {name} WHERE round < 2) FROM {name})",
+            ", round + 1 FROM ",
+            source,
+            f" WHERE round < 2) FROM {name})",
         )
 
     def query(self, scope: Scope, types: list[str]) -> Node:

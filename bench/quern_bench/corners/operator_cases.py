@@ -105,6 +105,10 @@ OPERATORS = {
         "halving": f"WITH RECURSIVE w AS ({projection('few')} UNION ALL SELECT i, v // 4 FROM w WHERE v > 0) FROM w",
         "chain": "WITH RECURSIVE w(i, v) AS (SELECT 0, 0 UNION SELECT i + 1, v + i % 3 FROM w "
         "WHERE i < ROWS_IN_T // 1000) FROM w",
+        "walk": "WITH RECURSIVE w(i, v) AS (SELECT 0::BIGINT, 0::BIGINT UNION ALL SELECT w.i + 1, t.many "
+        "FROM w JOIN t ON t.i = w.v + w.i WHERE w.i < ROWS_IN_T // 10000 + 20) FROM w",
+        "tree": "WITH RECURSIVE w(i, v) AS (SELECT 0::BIGINT, 0 UNION ALL SELECT t.i, v + 1 "
+        "FROM w JOIN t ON (t.i + 3) // 4 - 1 = w.i) FROM w",
     },
 }
 _FOR_HOSTS = "SQL does not plan it on one machine: see `scripts/bench library` and `cluster`"

@@ -2,8 +2,10 @@
 
 #include "quern/exec/join/alternatives.h"
 #include "quern/exec/join/in_order.h"
+#include "quern/exec/join/kept_build.h"
 #include "quern/exec/join/sideways.h"
 #include "quern/exec/operators/filter.h"
+#include "quern/exec/operators/shared_subplan.h"
 #include "quern/expr/column_reads.h"
 #include "quern/expr/comparison_roles.h"
 #include "quern/plan/column_subset.h"
@@ -37,10 +39,13 @@ std::optional<double> most_rows_in(const PlanNode& plan) {
 /// Works out what one join stores, builds and gives, and then adds its operators.
 class JoinLowering {
  public:
-  JoinLowering(const PlanNode& node, JoinType type, const Demand& demand, Lowering& lowering)
+  /// Here, the right side is the input that is `built`, and `type` must be meant that way.
+  JoinLowering(const PlanNode& node, JoinType type, const Demand& demand, Lowering& lowering, size_t built = 1)
       : node_(node),
+        streamed_(*node.inputs[1 - built]),
+        built_(*node.inputs[built]),
         type_(type),
-        demand_(demand),
+        filters_above_(demand.filters),
         lowering_(lowering),
         left_ids_(ids_among(left(), node.columns_read())),
         right_ids_(ids_among(right(), node.columns_read())),
@@ -88,25 +93,43 @@ class JoinLowering {
     }
   }
 
+  void match_as(const Join& join) {
+    std::vector<ExprPtr> conditions = join.conditions;
+    if (join.membership) conditions.push_back(join.membership);
+    match_on(conditions);
+    if (join.membership && join.type != JoinType::kSemi) find_unknowns(join.conditions, join.membership);
+  }
+
+  const JoinBuildSpec& build_spec() const { return build_; }
+
+  void close_build(std::shared_ptr<SinkFactory> build, std::vector<SidewaysFilter> filters) {
+    Demand demand{{}, std::move(filters)};
+    for (const ExprPtr& expr : stored_) collect_columns(*expr, demand.columns);
+    Stream stream = lowering_.lower(built_, demand);
+    project(stream, node_, stored_);
+    lowering_.close(std::move(stream), node_, std::move(build));
+  }
+
+  /// In place of finish(), for a build that a like lowering has closed.
+  Stream only_probe(std::shared_ptr<const KeptBuild> build, const Column* mark) {
+    Stream stream = lower_left({});
+    JoinProbeSpec spec = probe_spec(stream.columns, std::make_shared<const JoinBuildSpec>(std::move(build_)));
+    Schema columns = columns_given(spec, mark);
+    stream.add(node_, probe_kept(std::move(build), std::move(spec)), std::move(columns));
+    return stream;
+  }
+
   Stream finish(const Column* mark = nullptr) {
-    RoutedFilters filters = route_filters(demand_.filters, node_, type_, keys_, build_.picks_nearest());
+    RoutedFilters filters = route_filters(filters_above_, node_, type_, keys_, build_.picks_nearest());
     if (lowering_.options().sideways_filters && !keeps_unmatched_left(type_)) add_own_filters(filters.left);
     const auto build_spec = std::make_shared<const JoinBuildSpec>(std::move(build_));
-    std::shared_ptr<JoinBuild> build = close_build(build_spec, std::move(filters.right));
+    auto build = std::make_shared<JoinBuild>(build_spec, lowering_.options().threads, 0, 0, std::move(own_filters_));
+    close_build(build, std::move(filters.right));
 
-    ColumnSet read = node_.columns_read();
-    read.insert(output_.begin(), output_.end());
-    Stream stream = lowering_.lower(*node_.inputs[0], {ids_among(left(), read), std::move(filters.left)});
+    Stream stream = lower_left(std::move(filters.left));
     add_sideways_filters(stream, node_, filters.enforced, false);
-    PairColumns output(output_, stream.columns, build_spec->columns);
-    for (const JoinKey& key : aliases_)
-      output.add_alias(key.right->column, position_of(stream.columns, key.left->column.id));
-    Schema columns = output.schema();
-    if (mark != nullptr) columns.push_back(*mark);
-
-    auto spec = std::make_shared<const JoinProbeSpec>(
-        JoinProbeSpec{type_, stream.columns, std::move(rules_), std::move(unknown_), std::move(output), build_spec,
-                      std::move(partition_keys_), is_partitioned_by_member_, keeps_order()});
+    auto spec = std::make_shared<const JoinProbeSpec>(probe_spec(stream.columns, build_spec));
+    Schema columns = columns_given(*spec, mark);
     auto first = std::make_shared<JoinPass>(std::move(spec), std::move(build));
     if (keeps_order()) {
       add_join_in_order(stream, node_, std::move(columns), std::move(first), lowering_.options());
@@ -117,8 +140,8 @@ class JoinLowering {
   }
 
  private:
-  const Schema& left() const { return node_.inputs[0]->output; }
-  const Schema& right() const { return node_.inputs[1]->output; }
+  const Schema& left() const { return streamed_.output; }
+  const Schema& right() const { return built_.output; }
   bool keeps_order() const { return node_.as<Join>() != nullptr && node_.as<Join>()->keeps_order; }
 
   /// The position in the build's rows of an expression over the right side.
@@ -222,7 +245,7 @@ class JoinLowering {
   }
 
   void add_own_filters(std::vector<SidewaysFilter>& filters) {
-    const std::optional<double> num_probe_rows = most_rows_in(*node_.inputs[0]);
+    const std::optional<double> num_probe_rows = most_rows_in(streamed_);
     const auto add = [&](const Column& column, JoinIndexSpec::Key key, std::optional<JoinBound> bound) {
       const auto target = std::make_shared<DynamicFilter>();
       filters.push_back({column.id, target});
@@ -238,21 +261,37 @@ class JoinLowering {
     }
   }
 
-  std::shared_ptr<JoinBuild> close_build(std::shared_ptr<const JoinBuildSpec> spec,
-                                         std::vector<SidewaysFilter> filters) {
-    Demand demand{{}, std::move(filters)};
-    for (const ExprPtr& expr : stored_) collect_columns(*expr, demand.columns);
-    Stream stream = lowering_.lower(*node_.inputs[1], demand);
-    project(stream, node_, stored_);
-    auto build =
-        std::make_shared<JoinBuild>(std::move(spec), lowering_.options().threads, 0, 0, std::move(own_filters_));
-    lowering_.close(std::move(stream), node_, build);
-    return build;
+  Stream lower_left(std::vector<SidewaysFilter> filters) {
+    ColumnSet read = node_.columns_read();
+    read.insert(output_.begin(), output_.end());
+    return lowering_.lower(streamed_, {ids_among(left(), read), std::move(filters)});
+  }
+
+  JoinProbeSpec probe_spec(const Schema& input, const std::shared_ptr<const JoinBuildSpec>& build) {
+    PairColumns output(output_, input, build->columns);
+    for (const JoinKey& key : aliases_) output.add_alias(key.right->column, position_of(input, key.left->column.id));
+    return JoinProbeSpec{type_,
+                         input,
+                         std::move(rules_),
+                         std::move(unknown_),
+                         std::move(output),
+                         build,
+                         std::move(partition_keys_),
+                         is_partitioned_by_member_,
+                         keeps_order()};
+  }
+
+  static Schema columns_given(const JoinProbeSpec& spec, const Column* mark) {
+    Schema columns = spec.output.schema();
+    if (mark != nullptr) columns.push_back(*mark);
+    return columns;
   }
 
   const PlanNode& node_;
+  const PlanNode& streamed_;
+  const PlanNode& built_;
   JoinType type_;
-  const Demand& demand_;
+  std::vector<SidewaysFilter> filters_above_;
   Lowering& lowering_;
   ColumnSet left_ids_;  // Of the columns that its conditions read.
   ColumnSet right_ids_;
@@ -268,17 +307,51 @@ class JoinLowering {
   std::optional<UnknownRules> unknown_;
 };
 
+/// The type of the join when that side is built, unless its rows would have to be flagged.
+std::optional<JoinType> type_with_kept(const Join& join, size_t side) {
+  if (join.keeps_order || join.is_dependent) return std::nullopt;
+  if (side == 1) return judges_right_rows(join.type) ? std::nullopt : std::optional(join.type);
+  if (join.membership) return std::nullopt;
+  if (join.type == JoinType::kInner) return JoinType::kInner;
+  if (join.type == JoinType::kRight) return JoinType::kLeft;
+  if (join.type == JoinType::kRightSemi) return JoinType::kSemi;
+  if (join.type == JoinType::kRightAnti) return JoinType::kAnti;
+  return std::nullopt;
+}
+
+/// It gives all columns and takes no filter, so that the build suits every probe.
+std::unique_ptr<JoinLowering> lowering_with_kept(const Join& join, size_t side, Lowering& lowering) {
+  auto lowered = std::make_unique<JoinLowering>(join, type_with_kept(join, side).value(), Demand{ids_of(join.output)},
+                                                lowering, side);
+  lowered->match_as(join);
+  return lowered;
+}
+
 }  // namespace
+
+std::shared_ptr<KeptBuild> make_kept_build(const Join& join, size_t side, Lowering& lowering) {
+  if (!type_with_kept(join, side)) return nullptr;
+  auto spec = std::make_shared<const JoinBuildSpec>(lowering_with_kept(join, side, lowering)->build_spec());
+  // Without keys each row meets the whole side, which all workers can share only if it streams.
+  const auto lacks_keys = [](const JoinTableSpec& table) { return table.index.keys.empty(); };
+  if (side == 0 && std::ranges::any_of(spec->tables, lacks_keys)) return nullptr;
+  return std::make_shared<KeptBuild>(side, std::move(spec), lowering.options().threads);
+}
+
+void close_kept_build(const Join& join, std::shared_ptr<KeptBuild> build, Lowering& lowering) {
+  const std::unique_ptr<JoinLowering> lowered = lowering_with_kept(join, build->side(), lowering);
+  lowered->close_build(std::move(build), {});
+}
 
 Stream lower_join(const Join& join, const Demand& demand, Lowering& lowering) {
   if (join.is_dependent) fail(ErrorCode::kNotSupported, "A dependent join must be unnested before it can run");
+  const Column* mark = join.type == JoinType::kMark ? &join.mark : nullptr;
+  if (const auto kept = lowering.subplans()->builds.find(&join); kept != lowering.subplans()->builds.end())
+    return lowering_with_kept(join, kept->second->side(), lowering)->only_probe(kept->second, mark);
   const JoinType type = join.keeps_order && join.type == JoinType::kLeft ? JoinType::kSingle : join.type;
   const auto lowered = std::make_unique<JoinLowering>(join, type, demand, lowering);  // Keeps deep plans off the stack.
-  std::vector<ExprPtr> conditions = join.conditions;
-  if (join.membership) conditions.push_back(join.membership);
-  lowered->match_on(conditions);
-  if (join.membership && join.type != JoinType::kSemi) lowered->find_unknowns(join.conditions, join.membership);
-  return lowered->finish(join.type == JoinType::kMark ? &join.mark : nullptr);
+  lowered->match_as(join);
+  return lowered->finish(mark);
 }
 
 Stream lower_as_of_join(const AsOfJoin& join, const Demand& demand, Lowering& lowering) {

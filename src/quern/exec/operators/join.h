@@ -9,7 +9,14 @@
 
 namespace quern {
 
+class KeptBuild;  // exec/join/kept_build.h
+
 Stream lower_join(const Join& join, const Demand& demand, Lowering& lowering);
 Stream lower_as_of_join(const AsOfJoin& join, const Demand& demand, Lowering& lowering);
+
+/// An empty build of either side, for SharedSubplans::builds. Null if the join cannot probe that side again and again.
+std::shared_ptr<KeptBuild> make_kept_build(const Join& join, size_t side, Lowering& lowering);
+/// Adds the stages that fill it.
+void close_kept_build(const Join& join, std::shared_ptr<KeptBuild> build, Lowering& lowering);
 
 }  // namespace quern

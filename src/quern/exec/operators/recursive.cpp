@@ -1,9 +1,13 @@
 #include "quern/exec/operators/recursive.h"
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 
+#include "quern/exec/join/kept_build.h"
 #include "quern/exec/operators/batch_transform.h"
+#include "quern/exec/operators/fixed_sides.h"
+#include "quern/exec/operators/join.h"
 #include "quern/exec/operators/ordered_rows.h"
 #include "quern/exec/operators/project.h"
 #include "quern/exec/operators/seen_rows.h"
@@ -20,10 +24,30 @@ namespace {
 struct Recursion {
   std::shared_ptr<StoredBatches> last_round;
   std::optional<SeenRows> seen;  // Of a UNION, from its first row on.
+  std::vector<FixedSide> fixed_sides;
+  size_t num_rounds = 0;  // Of the step, outside the loop.
+  size_t few_rows = 0;    // The most that a round of the loop reads.
+
+  size_t num_rows() const {
+    size_t sum = 0;
+    for (const KeptBatchPtr& batch : *last_round) sum += batch->size();
+    return sum;
+  }
+
+  /// Whether the loop can compute the next round.
+  bool suits_loop() const {
+    const size_t rows = num_rows();
+    return rows > 0 && rows <= few_rows &&
+           std::ranges::all_of(fixed_sides, [](const FixedSide& side) { return side.build->is_ready(); });
+  }
 };
 
-bool only_filters_and_projects(const PlanNode& step, SubplanId id) {
-  if (step.as<Filter>() || step.as<Project>()) return only_filters_and_projects(*step.input(), id);
+/// Whether the step only filters, projects and probes fixed sides.
+bool is_one_pipeline(const PlanNode& step, SubplanId id, const std::vector<FixedSide>& fixed_sides) {
+  if (step.as<Filter>() || step.as<Project>()) return is_one_pipeline(*step.input(), id, fixed_sides);
+  for (const FixedSide& side : fixed_sides) {
+    if (side.join == &step) return is_one_pipeline(*step.inputs[1 - side.build->side()], id, fixed_sides);
+  }
   return step.as<SharedRead>() && step.as<SharedRead>()->id == id;
 }
 
@@ -60,33 +84,42 @@ class RoundSink final : public SinkFactory {
 /// Gives the rows of each round before the next is computed, so a LIMIT above can end the recursion.
 class Rounds final : public RepeatedSourceFactory {
  public:
-  /// It stops after a round of at most `few_rows`.
-  Rounds(const Recursive& node, std::shared_ptr<Recursion> recursion, size_t few_rows, Lowering& lowering)
+  enum class Place : uint8_t { kBeforeLoop, kAfterLoop };
+
+  Rounds(const Recursive& node, std::shared_ptr<Recursion> recursion, Place place, Lowering& lowering)
       : node_(node),
         recursion_(std::move(recursion)),
-        few_rows_(few_rows),
+        place_(place),
         options_(lowering.options()),
         subplans_(std::make_shared<SharedSubplans>(*lowering.subplans())) {
-    lower_round(*node.inputs[0], lowering);
+    if (place == Place::kBeforeLoop) lower_round(*node.inputs[0], lowering);
   }
 
   size_t start(const OperatorContext& context) override {
+    if (!std::exchange(has_new_rows_, false)) return 0;
     reading_ = read_stored(recursion_->last_round, first_positions(node_.columns.size()));
     return reading_->start(context);
   }
   std::unique_ptr<Source> make(const OperatorContext& context) override { return reading_->make(context); }
 
   void lower_next_round(std::vector<Stage>& stages) override {
-    size_t num_rows = 0;
-    for (const KeptBatchPtr& batch : *recursion_->last_round) num_rows += batch->size();
-    if (num_rows <= few_rows_) return;
-    subplans_->rows[node_.id] = std::bind_front(read_stored, recursion_->last_round);
+    if (recursion_->num_rows() == 0 || (place_ == Place::kBeforeLoop && recursion_->suits_loop())) return;
     Lowering lowering(options_, stages, subplans_);
+    for (FixedSide& side : recursion_->fixed_sides) {
+      if (side.build->is_ready()) subplans_->builds[side.join] = side.build;
+      if (side.due_round != recursion_->num_rounds) continue;
+      side.due_round = SIZE_MAX;
+      // The next round is lowered when it is known whether the rows fit.
+      return close_kept_build(*side.join, side.build, lowering);
+    }
+    ++recursion_->num_rounds;
+    subplans_->rows[node_.id] = std::bind_front(read_stored, recursion_->last_round);
     lower_round(*node_.inputs[1], lowering);
   }
 
  private:
   void lower_round(const PlanNode& input, Lowering& lowering) {
+    has_new_rows_ = true;
     const auto sink = std::make_shared<RoundSink>(node_, options_, recursion_->seen);
     recursion_->last_round = sink->stored();
     lowering.close(lower_exactly(input, input.output, node_, lowering), node_, sink);
@@ -94,10 +127,11 @@ class Rounds final : public RepeatedSourceFactory {
 
   const Recursive& node_;
   std::shared_ptr<Recursion> recursion_;
-  size_t few_rows_;
+  Place place_;
   const ExecOptions& options_;
   std::shared_ptr<SharedSubplans> subplans_;
   std::shared_ptr<SourceFactory> reading_;
+  bool has_new_rows_ = false;
 };
 
 /// Makes a morsel of whatever is the last round when it is asked. Its one driver asks only after the morsel before has
@@ -107,20 +141,20 @@ class LoopStart final : public SourceFactory {
   LoopStart(std::shared_ptr<Recursion> recursion, std::vector<size_t> positions)
       : recursion_(std::move(recursion)), positions_(std::move(positions)) {}
 
-  size_t start(const OperatorContext&) override { return recursion_->last_round->empty() ? 0 : 1; }
+  size_t start(const OperatorContext&) override { return recursion_->suits_loop() ? 1 : 0; }
   std::unique_ptr<Source> make(const OperatorContext&) override {
-    return std::make_unique<Reader>(*recursion_->last_round, positions_);
+    return std::make_unique<Reader>(*recursion_, positions_);
   }
 
  private:
   class Reader final : public Source {
    public:
-    Reader(StoredBatches& last_round, const std::vector<size_t>& positions)
-        : last_round_(last_round), positions_(positions) {}
+    Reader(Recursion& recursion, const std::vector<size_t>& positions) : recursion_(recursion), positions_(positions) {}
 
     Claim claim() override {
-      unread_.swap(last_round_);
-      return unread_.empty() ? Claim::finished() : Claim::morsel(num_rounds_++);
+      if (!recursion_.suits_loop()) return Claim::finished();
+      unread_.swap(*recursion_.last_round);
+      return Claim::morsel(num_rounds_++);
     }
 
     std::optional<Batch> next() override {
@@ -131,7 +165,7 @@ class LoopStart final : public SourceFactory {
     }
 
    private:
-    StoredBatches& last_round_;
+    Recursion& recursion_;
     const std::vector<size_t>& positions_;
     StoredBatches unread_;
     uint64_t num_rounds_ = 0;
@@ -168,13 +202,15 @@ class LoopEnd final : public Transform {
   StoredBatches fresh_;
 };
 
-/// The rounds that follow the last one of `recursion`.
+/// The small rounds that follow the last one of `recursion`.
 Branch lower_loop(const Recursive& node, const std::shared_ptr<Recursion>& recursion, Lowering& lowering) {
   const PlanNode& step = *node.inputs[1];
   lowering.subplans()->rows[node.id] = [recursion](std::vector<size_t> positions) {
     return std::make_shared<LoopStart>(recursion, std::move(positions));
   };
+  for (const FixedSide& side : recursion->fixed_sides) lowering.subplans()->builds[side.join] = side.build;
   Stream loop = lower_exactly(step, step.output, node, lowering);
+  for (const FixedSide& side : recursion->fixed_sides) lowering.subplans()->builds.erase(side.join);
   lowering.subplans()->rows.erase(node.id);
   const auto make_end = [recursion](const OperatorContext& context) {
     return std::make_unique<LoopEnd>(*recursion, context.pool);
@@ -187,10 +223,13 @@ Branch lower_loop(const Recursive& node, const std::shared_ptr<Recursion>& recur
 
 Stream lower_recursive(const Recursive& node, const Demand& demand, Lowering& lowering) {
   const auto recursion = std::make_shared<Recursion>();
-  const bool can_loop = only_filters_and_projects(*node.inputs[1], node.id);
-  const size_t few_rows = can_loop ? lowering.options().batch_size : 0;
-  Stream stream = Stream::from(node, std::make_shared<Rounds>(node, recursion, few_rows, lowering), node.columns);
-  if (can_loop) stream.branches.push_back(lower_loop(node, recursion, lowering));
+  recursion->fixed_sides = find_fixed_sides(*node.inputs[1], lowering);
+  const auto rounds = [&](Rounds::Place place) { return std::make_shared<Rounds>(node, recursion, place, lowering); };
+  Stream stream = Stream::from(node, rounds(Rounds::Place::kBeforeLoop), node.columns);
+  if (!is_one_pipeline(*node.inputs[1], node.id, recursion->fixed_sides)) return stream;
+  recursion->few_rows = lowering.options().batch_size;
+  stream.branches.push_back(lower_loop(node, recursion, lowering));
+  stream.branches.push_back({{&node, rounds(Rounds::Place::kAfterLoop)}, {}});
   return stream;
 }
 

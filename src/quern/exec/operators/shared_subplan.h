@@ -12,6 +12,8 @@
 
 namespace quern {
 
+class KeptBuild;  // exec/join/kept_build.h
+
 /// The rows of each subplan that is in scope. They are there once the stages closed so far have run.
 class SharedSubplans {
  public:
@@ -19,6 +21,8 @@ class SharedSubplans {
   using Read = std::function<std::shared_ptr<SourceFactory>(std::vector<size_t> positions)>;
 
   std::map<SubplanId, Read> rows;
+  /// By join: those that only probe, because a recursion around them has built one side.
+  std::map<const PlanNode*, std::shared_ptr<const KeptBuild>> builds;
 };
 
 Stream lower_with(const With& with, const Demand& demand, Lowering& lowering);
