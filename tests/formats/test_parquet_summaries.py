@@ -52,3 +52,18 @@ def test_partition_columns_are_read_and_rewritten_files_are_seen(quern):
     write = "COPY (FROM range({}) t(i)) TO 't.parquet';".format
     script = f"{write(3)} PREPARE p AS SELECT max(i), count(i) FROM 't.parquet'; EXECUTE p; {write(500)} EXECUTE p"
     assert quern.run("-csv", "-noheader", "-c", script).stdout == "2,3\n499,500\n"
+
+
+def test_unused_labels_of_an_enum_from_duckdb_1_do_not_count(quern):
+    path = quern.folder / "t.parquet"
+    pq.write_table(pa.table({"word": ["ant", "cat"], "n": [1, 2]}), path)
+    written = pq.read_metadata(path)
+    data = path.read_bytes()
+    start = len(data) - 8 - written.serialized_size
+    name, writer = written.created_by.encode(), b"DuckDB version v1.4.1 (build b390a7c376)"
+    footer = data[start:-8].replace(bytes([len(name)]) + name, bytes([len(writer)]) + writer).replace(b"cat", b"elk")
+    path.write_bytes(data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    assert pq.read_metadata(path).row_group(0).column(0).statistics.max == "elk"
+
+    assert quern.rows("SELECT max(word) FROM 't.parquet'") == [("cat",)]
+    assert check(quern, "max(n), count(word)")

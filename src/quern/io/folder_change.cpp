@@ -91,15 +91,14 @@ FolderChange plan_folder_change(const std::map<std::string, size_t>& num_files_b
     const auto path_of = [&, prefix = folder](size_t number) {
       return prefix + fill_in(rules.name_pattern, number) + tail;
     };
-    if (old_files == OldFiles::kReplaceSameNames && count > 0 && old_paths.contains(path_of(0)) &&
-        old_paths.contains(path_of(count))) {
-      fail(ErrorCode::kIo,
-           "OVERWRITE_OR_IGNORE would replace \"{}\" but leave old rows in \"{}\". Say OVERWRITE or APPEND", path_of(0),
-           path_of(count));
-    }
     for (size_t file = 0; file < count; ++file) {
-      const size_t number = file + (appends ? num_old[folder] : 0);
-      change.removed.erase(change.added[folder].emplace_back(path_of(number)));
+      const std::string& path = change.added[folder].emplace_back(path_of(file + (appends ? num_old[folder] : 0)));
+      change.removed.erase(path);
+      if (old_files == OldFiles::kReplaceSameNames && old_paths.contains(path) && old_paths.contains(path_of(count))) {
+        fail(ErrorCode::kIo,
+             "OVERWRITE_OR_IGNORE would replace \"{}\" but leave old rows in \"{}\". Say OVERWRITE or APPEND", path,
+             path_of(count));
+      }
     }
   }
   return change;

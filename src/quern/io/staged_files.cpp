@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "quern/base/error.h"
+#include "quern/base/text.h"
 #include "quern/io/byte_stream.h"
 #include "quern/io/folder_change.h"
 #include "quern/io/local_path.h"
@@ -223,11 +224,18 @@ void StagedFiles::publish_folders() const {
   // Folders come first, since making one is what can still fail.
   fs::create_directories(root);
   for (const auto& [name, folder] : folders_) fs::create_directories(root + name);
+  std::map<std::string, std::string> new_by_lower_case;
   for (const auto& [name, paths] : change.added) {
-    for (size_t file = 0; file < paths.size(); ++file)
+    for (size_t file = 0; file < paths.size(); ++file) {
       fs::rename(staged_path(folders_.at(name), file), root + paths[file]);
+      new_by_lower_case[ascii_lower(paths[file])] = paths[file];
+    }
   }
-  for (const std::string& path : change.removed) fs::remove(root + path);
+  for (const std::string& path : change.removed) {
+    // On a file system that ignores case, the old name may now be that of a new file.
+    const auto twin = new_by_lower_case.find(ascii_lower(path));
+    if (twin == new_by_lower_case.end() || !fs::equivalent(root + path, root + twin->second)) fs::remove(root + path);
+  }
 }
 
 }  // namespace quern

@@ -6,6 +6,7 @@
 #include "quern/connector/pooled_source.h"
 #include "quern/memory/pool_state.h"
 #include "quern/plan/source_nodes.h"
+#include "quern/vector/vector_builder.h"
 #include "quern/vector/vector_ops.h"
 
 namespace quern {
@@ -87,8 +88,10 @@ OrderedRows::OrderedRows(const ExecOptions& options, Consumer consumer, std::opt
                                                           : SIZE_MAX),
       max_later_weight_(2 * options.morsel_size * options.threads),
       num_threads_(options.threads),
+      batch_size_(options.batch_size),
+      is_read_later_(consumer != Consumer::kConcurrent),
       lends_(consumer == Consumer::kNext || (consumer == Consumer::kConcurrent && options.lends_results)),
-      keeps_all_(consumer != Consumer::kConcurrent && !count),
+      keeps_all_(is_read_later_ && !count),
       is_satisfied_(count == 0),
       rows_to_skip_(offset),
       rows_to_keep_(count.value_or(UINT64_MAX)) {
@@ -139,6 +142,27 @@ void OrderedRows::make_ready(KeptBatchPtr batch, MemoryPool& pool) {
                                           : keep_copy(slice(batch->get(), skipped, kept, pool), pool));
   ready_weight_ += weight_of(ready_->back());
   is_satisfied_ = rows_to_keep_ == 0;
+  if (is_read_later_) merge_thin_batches(pool);
+}
+
+// No pool counts the objects of a batch, and a recursion may give millions of batches of one row.
+void OrderedRows::merge_thin_batches(MemoryPool& pool) {
+  constexpr size_t kRunLength = 64;
+  num_thin_ = weight_of(ready_->back()) * kRunLength <= batch_size_ ? num_thin_ + 1 : 0;
+  if (num_thin_ < kRunLength) return;
+  const auto run = ready_->end() - static_cast<ptrdiff_t>(std::exchange(num_thin_, 0));
+  Batch merged;
+  std::vector<VectorBuilder> columns;
+  for (auto kept = run; kept != ready_->end(); ++kept) {
+    const Batch batch = (*kept)->get();
+    merged.size += batch.size;
+    for (size_t i = 0; i < batch.columns.size(); ++i) {
+      if (kept == run) columns.emplace_back(batch.columns[i]->type(), pool);
+      columns[i].append(batch.columns[i]);
+    }
+  }
+  for (VectorBuilder& column : columns) merged.columns.push_back(column.finish());
+  *ready_->erase(run, ready_->end() - 1) = keep_copy(merged, pool);
 }
 
 std::optional<Future> OrderedRows::blocked(std::optional<uint64_t> open_sequence) {

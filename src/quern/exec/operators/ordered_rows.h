@@ -58,10 +58,13 @@ class OrderedRows final : public SinkFactory {
   // These require the mutex.
   size_t handful() const;
   void make_ready(KeptBatchPtr batch, MemoryPool& pool);
+  void merge_thin_batches(MemoryPool& pool);
 
   size_t max_ready_weight_;
   size_t max_later_weight_;
   size_t num_threads_;
+  size_t batch_size_;
+  bool is_read_later_;
   bool lends_;
   bool keeps_all_;  // If so, nothing is gained by waiting, and a driver hands in whole morsels.
   std::atomic<bool> is_satisfied_;
@@ -76,6 +79,7 @@ class OrderedRows final : public SinkFactory {
   size_t later_weight_ = 0;
   std::shared_ptr<StoredBatches> ready_ = std::make_shared<StoredBatches>();
   size_t ready_weight_ = 0;
+  size_t num_thin_ = 0;  // At the end of ready_.
   Waiters has_room_;
 };
 

@@ -39,9 +39,9 @@ class SortBudget {
 };
 
 /// A split starts its ranges before it has freed anything. Small ranges leave a larger share of their blocks unused.
-bool needs_room_to_split(const MemoryBudget& budget) {
+bool needs_room_to_split(const MemoryBudget& budget, size_t bytes_to_come) {
   const size_t held = budget.held();
-  return budget.room() <= held / 8 + std::min(held / 4, 8 * kMiB);
+  return budget.room() <= held / 8 + std::min(held / 4, 8 * kMiB) + bytes_to_come;
 }
 
 RowLayoutPtr with_sequence(std::vector<Type> types) {
@@ -72,9 +72,12 @@ class SortedRows::Writer final : public Sink {
     std::fill_n(sequences->mutable_values<uint32_t>(), batch.size, sequence_);
     Batch rows = batch;
     rows.columns.push_back(sequences);
+    const size_t text_before = buffer_->text_bytes();
     buffer_->append(rows, sequence_);
     num_rows_ += batch.size;
-    if (needs_room_to_split(MemoryBudget(context_.pool))) {
+    // Each driver may add one more batch like this, which a split then holds twice.
+    const size_t bytes_to_come = 2 * context_.options.threads * (buffer_->text_bytes() - text_before);
+    if (needs_room_to_split(MemoryBudget(context_.pool), bytes_to_come)) {
       take_over_left_rows();
       if (holds_its_share(report_rows())) spill();
     } else if (buffer_->size() / 2 >= std::max<uint64_t>(sorted_.max_rows_, context_.options.batch_size)) {

@@ -31,6 +31,7 @@ class SortInput {
   SortInput(const RowLayoutPtr& layout, MemoryPool& pool) : layout_(layout), rows_(layout, pool) {}
 
   size_t size() const { return rows_.size(); }
+  size_t text_bytes() const { return text_bytes_; }
   void append(const Batch& batch, uint64_t sequence = 0);
   void combine(SortInput&& other);
   /// The rows in the order of their sequence numbers, and then of their appending. Call it once.

@@ -15,10 +15,12 @@ constexpr int64_t kMaxRows = int64_t{1} << 48;
 struct WriterFaults {
   bool misorders_decimals = false;  ///< Those that are stored as bytes.
   bool miscounts_nulls = false;     ///< Of columns that it was given as dictionaries, such as pandas' categories.
+  bool bounds_unused_text = false;  ///< It takes the bounds of an enum from all labels, and calls them exact.
 };
 
 WriterFaults faults_of(std::string_view writer) {
   if (writer.starts_with("parquet-cpp version")) return {.misorders_decimals = true, .miscounts_nulls = true};
+  if (writer.starts_with("DuckDB version v1.")) return {.bounds_unused_text = true};
   return {.miscounts_nulls = writer.starts_with("parquet-cpp-arrow version 4.") ||
                              writer.starts_with("parquet-cpp-arrow version 5.") || writer.starts_with("Arrow2")};
 }
@@ -54,7 +56,8 @@ class FooterParser {
 
   std::shared_ptr<const FileSchema> make_schema(std::shared_ptr<const FileSchema> similar) const {
     if (!elements_) damaged("it has no columns");
-    std::string origin{faults_.misorders_decimals ? 'd' : '-', faults_.miscounts_nulls ? 'n' : '-'};
+    std::string origin{faults_.misorders_decimals ? 'd' : '-', faults_.miscounts_nulls ? 'n' : '-',
+                       faults_.bounds_unused_text ? 't' : '-'};
     for (const std::optional<ThriftReader>& part : {elements_, orders_}) {
       if (part) origin.append(reinterpret_cast<const char*>(part->rest().data()), part->remaining());
     }
@@ -65,6 +68,7 @@ class FooterParser {
     for (Leaf& leaf : schema->leaves) {
       if (faults_.misorders_decimals && leaf.conversion == Conversion::kBigEndian) leaf.has_known_order = false;
       leaf.has_true_null_counts = !faults_.miscounts_nulls;
+      leaf.has_true_exactness = !(faults_.bounds_unused_text && leaf.physical == Physical::kByteArray);
     }
     if (orders_) read_column_orders(*orders_, schema->leaves);
     return schema;

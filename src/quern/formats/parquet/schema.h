@@ -37,6 +37,7 @@ struct Leaf {
   uint32_t max_repetition = 0;
   bool has_known_order = true;       ///< Whether bounds in statistics follow the order of `type`.
   bool has_true_null_counts = true;  ///< In statistics.
+  bool has_true_exactness = true;    ///< Whether a bound that is marked as exact is in some row.
   bool is_top_level = true;
 };
 

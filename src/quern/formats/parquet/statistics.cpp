@@ -92,6 +92,7 @@ ExactSummary summarize_exactly(const Leaf& leaf, const ColumnChunk& chunk) {
     summary.num_values = chunk.num_values - *stated.num_nulls;
   }
   if (leaf.max_definition == 0) summary.num_values = chunk.num_values;
+  if (!leaf.has_true_exactness || stated.num_nulls == chunk.num_values) return summary;
   if (stated.is_min_exact == true && stated.min && is_read_as_such(leaf, *stated.min)) summary.min = stated.min;
   if (stated.is_max_exact == true && stated.max && is_read_as_such(leaf, *stated.max)) summary.max = stated.max;
   return summary;
