@@ -85,6 +85,14 @@ def test_one_file_does_not_replace_only_the_first_of_many(quern, tmp_path):
     assert quern.rows(copy.format("OVERWRITE")) == quern.rows(copy.format("OVERWRITE_OR_IGNORE")) == [("7",)]
 
 
+def test_files_do_not_replace_only_the_middle_of_many(quern, tmp_path):
+    (tmp_path / "out").mkdir()
+    for number in (1, 2):
+        quern.rows(f"COPY (FROM range(1)) TO 'out/data_{number}.parquet'")
+    copy = "COPY (FROM range(4096)) TO 'out' (FORMAT parquet, ROW_GROUP_SIZE 2048, ROW_GROUPS_PER_FILE 1, {})"
+    assert 'replace "data_1.parquet" but leave' in quern.error(copy.format("OVERWRITE_OR_IGNORE"))
+
+
 def test_row_groups_per_file(quern, tmp_path):
     quern.rows("COPY (FROM range(10240)) TO 'out' (FORMAT parquet, ROW_GROUP_SIZE 2048, ROW_GROUPS_PER_FILE 2)")
     counts = quern.rows("SELECT num_row_groups FROM parquet_file_metadata('out/*.parquet')")
