@@ -75,6 +75,20 @@ def test_memory_stays_constant(python):
     assert int(python(program)) < 100  # MiB, of 800.
 
 
+def test_rounds_of_one_row_take_little_memory(python):
+    program = """
+        import querndb
+        def peak(): return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        def collect(rounds):
+            counting = f"WITH RECURSIVE w(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM w WHERE i < {rounds})"
+            assert querndb.sql(f"{counting} SELECT len(list(i)) FROM w").fetchone() == (rounds,)
+            return peak()
+        before = collect(1000)
+        print((collect(200_000) - before) // 1024)
+    """
+    assert int(python(program)) < 30  # MiB.
+
+
 def test_a_late_error_keeps_its_class(con):
     query = "SELECT if(range < 5000000, '1', 'x')::INT FROM range(5000001)"
     with pytest.raises(querndb.ConversionException):
