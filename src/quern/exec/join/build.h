@@ -4,6 +4,8 @@
 // Threads: once its phases have run it is immutable, but for the flags, which any thread may set.
 #pragma once
 
+#include <deque>
+
 #include "quern/exec/join/collector.h"
 #include "quern/exec/join/filters.h"
 #include "quern/exec/join/table.h"
