@@ -9,6 +9,8 @@ from querndb._aggregating import Aggregating
 from querndb._errors import CatalogException, InvalidInputException
 from querndb._fetching import Fetching, describe
 from querndb._quoting import parse_one, quote_name, quote_table
+from querndb._reshaping import Reshaping
+from querndb._windows import Windows
 from querndb._writing import Writing
 
 TYPE_CHECKING = False
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
     from querndb._fetching import Description, Row
 
 MAX_SHOWN_ROWS = 10000
-_JOINS = {"inner", "left", "right", "full", "outer", "semi", "anti"}
+_JOINS_WITH_CONDITION = {"inner", "left", "right", "full", "outer", "semi", "anti", "asof"}
+_JOINS = _JOINS_WITH_CONDITION | {"cross", "natural", "positional"}
 _IS_TAKEN = "FROM quern_table_names() WHERE lower(name) = lower(?)"
 
 
@@ -30,7 +33,7 @@ def _listed(expressions: Sequence[str]) -> str:
     return "\n, ".join(expressions) + "\n"
 
 
-class Relation(Fetching, Aggregating, Writing):
+class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
     """A query that has been checked but not run. Each fetch runs it, on the tables and files as they are then.
 
     Its methods take SQL text, and give a new relation. Variables that it names are kept as they were when it was made.
@@ -101,6 +104,11 @@ class Relation(Fetching, Aggregating, Writing):
         if self._joined and columns == "*" and not clauses:
             relation._joined = (source, conditions)
         return relation
+
+    def _followed_by(self, clause: str) -> Relation:
+        """For a clause that acts on an item of FROM, and so would come before the filters of a join."""
+        source, tables = self._input(self._connection)
+        return self._derive(f"FROM {source} {clause}", tables)
 
     def _run(self, text: str, parameters: Sequence[object] = ()) -> _core.Result:
         """Runs a statement in which "$rows" is this relation."""
@@ -198,18 +206,6 @@ class Relation(Fetching, Aggregating, Writing):
 
     select_dtypes = select_types
 
-    def with_columns(self, **columns: str) -> Relation:
-        """Adds columns, or replaces those of the same names."""
-        known = {name.lower() for name in self.columns}
-        named = {name: f"({expression}\n) AS {quote_name(name)}" for name, expression in columns.items()}
-        replaced = [text for name, text in named.items() if name.lower() in known]
-        star = f"* REPLACE ({', '.join(replaced)})" if replaced else "*"
-        return self.select(star, *(text for name, text in named.items() if name.lower() not in known))
-
-    def drop(self, *columns: str) -> Relation:
-        """All but these columns."""
-        return self.select(f"* EXCLUDE ({', '.join(map(quote_name, columns))})")
-
     def aggregate(self, aggr_expr: str | Sequence[str], group_expr: str = "") -> Relation:
         """A SELECT list with aggregates. Without `group_expr`, it is grouped by its other columns."""
         expressions = [aggr_expr] if isinstance(aggr_expr, str) else aggr_expr
@@ -224,6 +220,23 @@ class Relation(Fetching, Aggregating, Writing):
     def limit(self, n: int, offset: int = 0) -> Relation:
         """At most `n` rows, after the first `offset`."""
         return self._select(clauses=f"LIMIT {operator.index(n)} OFFSET {operator.index(offset)}")
+
+    def offset(self, n: int) -> Relation:
+        """The rows after the first `n`."""
+        return self._select(clauses=f"OFFSET {operator.index(n)}")
+
+    def sample(
+        self, n: int | None = None, *, percent: float | None = None, seed: int | None = None, method: str | None = None
+    ) -> Relation:
+        """`n` random rows, or each row by a chance of `percent`. A `seed` repeats the draw."""
+        if n is not None and percent is None:
+            size = f"{operator.index(n)} ROWS"
+        elif percent is not None and n is None:
+            size = f"{float(percent)} PERCENT"
+        else:
+            raise TypeError("give one of n and percent")
+        repeat = "" if seed is None else f"REPEATABLE ({operator.index(seed)})"
+        return self._followed_by(f"USING SAMPLE {quote_name(method or 'reservoir')} ({size}) {repeat}")
 
     def head(self, n: int = 5) -> Relation:
         """The first `n` rows."""
@@ -244,7 +257,7 @@ class Relation(Fetching, Aggregating, Writing):
         source, tables = self._input(self._connection)
         return self._derive(f"SUMMARIZE FROM {source}", tables)
 
-    def _join(self, other: Relation, kind: str, condition: str) -> Relation:
+    def _join(self, other: Relation, kind: str, condition: str, renamed: dict[str, str]) -> Relation:
         if other.alias.lower() == self.alias.lower() and not self._joined:
             if condition.startswith("ON"):
                 raise InvalidInputException(f'both relations are called "{self.alias}": use set_alias() on one')
@@ -256,26 +269,42 @@ class Relation(Fetching, Aggregating, Writing):
         source = f"{left} {kind} JOIN {right} {condition}"
         relation = Relation(self._connection, parse_one(f"FROM {source}"), inputs=tables | right_tables)
         relation._joined = (source, ())
-        return relation
+        pairs = (f"{quote_name(other.alias)}.{quote_name(old)} AS {quote_name(new)}" for old, new in renamed.items())
+        return relation.select(f"* RENAME ({', '.join(pairs)})") if renamed else relation
 
-    def join(self, other_rel: Relation, condition: str | Sequence[str], how: str = "inner") -> Relation:
+    def join(
+        self,
+        other_rel: Relation,
+        condition: str | Sequence[str] | None = None,
+        how: str = "inner",
+        suffix: str | None = None,
+    ) -> Relation:
         """Joins on a condition, or on the names of columns that both have.
 
-        `how` is "inner", "left", "right", "outer" (or "full"), "semi" or "anti".
+        `how` is "inner", "left", "right", "outer" (or "full"), "semi", "anti" or "asof"; or without a condition,
+        "cross", "natural" or "positional". `suffix` is added to the other's columns whose names would repeat.
         """
-        if how.lower() not in _JOINS:
+        how = how.lower()
+        if how not in _JOINS:
             raise InvalidInputException(f"how must be one of {', '.join(sorted(_JOINS))}, not {how!r}")
-        kind = "FULL" if how.lower() == "outer" else how.upper()
-        if not isinstance(condition, str):
-            return self._join(other_rel, kind, f"USING ({', '.join(map(quote_name, condition))})")
-        names = (name.strip() for name in condition.split(","))
+        if (condition is None) == (how in _JOINS_WITH_CONDITION):
+            raise InvalidInputException(f"how={how!r} takes {'a' if condition is None else 'no'} condition")
         shared = {name.lower() for name in self.columns} & {name.lower() for name in other_rel.columns}
-        is_list = all(name.strip('"').lower() in shared for name in names)
-        return self._join(other_rel, kind, f"{'USING' if is_list else 'ON'} ({condition}\n)")
+        if condition is None:
+            clause, keys = "", shared if how == "natural" else set()
+        elif not isinstance(condition, str):
+            clause, keys = f"USING ({', '.join(map(quote_name, condition))})", {name.lower() for name in condition}
+        elif (keys := {name.strip().strip('"').lower() for name in condition.split(",")}) <= shared:
+            clause = f"USING ({condition}\n)"
+        else:
+            clause, keys = f"ON ({condition}\n)", set()
+        repeated = set() if how in ("semi", "anti") else shared - keys
+        renamed = {name: name + suffix for name in other_rel.columns if suffix and name.lower() in repeated}
+        return self._join(other_rel, "FULL" if how == "outer" else how.upper(), clause, renamed)
 
     def cross(self, other_rel: Relation) -> Relation:
         """Each row with each of the other's."""
-        return self._join(other_rel, "CROSS", "")
+        return self.join(other_rel, how="cross")
 
     def _combine(self, operation: str, other: Relation) -> Relation:
         (left, tables), (right, more) = self._input(self._connection), other._input(self._connection)

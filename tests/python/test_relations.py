@@ -1,7 +1,9 @@
 """Lazy relations, beside DuckDB's where it has the method."""
 
+import datetime
 import inspect
 import json
+from decimal import Decimal
 
 import duckdb
 import pytest
@@ -40,6 +42,30 @@ CHAINS = {
     "value_counts": lambda a, b: a.value_counts("k"),
     "column": lambda a, b: a["v"].union(a.k),
     "query": lambda a, b: a.query("mine", "WITH c AS (FROM mine) SELECT max(v) FROM c JOIN b USING (k)"),
+    "offset": lambda a, b: a.order("v DESC").offset(5),
+    "rank": lambda a, b: a.rank("OVER (ORDER BY k)", "id").union(a.rank_dense("OVER (ORDER BY k)", "id")),
+    "row_number": lambda a, b: a.row_number("OVER (PARTITION BY k ORDER BY v DESC)", "*"),
+    "shares": lambda a, b: a.percent_rank("OVER (ORDER BY k)").union(a.cume_dist("OVER (ORDER BY k)")),
+    "n_tile": lambda a, b: a.n_tile("OVER (ORDER BY id)", 3, "id"),
+    "lag": lambda a, b: a.lag("nullif(k, 1)", "OVER (ORDER BY id)", 2, "-v", True, "id"),
+    "lead": lambda a, b: a.lead("nullif(k, 1)", "OVER (ORDER BY id)", projected_columns="id"),
+    "edges": lambda a, b: a.first_value("v", "OVER (ORDER BY id)").union(a.last_value("v", "OVER (ORDER BY id)")),
+    "nth_value": lambda a, b: a.nth_value("nullif(k, 1)", "OVER (ORDER BY id)", 2, True, "id"),
+}
+RESHAPINGS = {
+    "rename": lambda a, b: a.rename(k="id", id="k", v='the "value"'),
+    "lists": lambda a, b: a.select("[id, v] AS l, k, [1] AS m, [2] AS n").unnest("l", "m"),
+    "struct": lambda a, b: a.select("k, {x: id, y: v} AS s, 1 AS z").unnest("s"),
+    "pivot": lambda a, b: a.pivot("k", [0, 2], "sum(v)"),
+    "pivot_of_join": lambda a, b: a.join(b, "k").filter("v > 0").pivot("word", ["one", "it's"], "max(v)"),
+    "unpivot": lambda a, b: a.unpivot("k", "v", name="what", value="how much"),
+    "suffix_on": lambda a, b: a.join(b, "a.id = b.k", suffix="_b"),
+    "suffix_using": lambda a, b: a.join(b.select("k, 1 AS v"), "k", "outer", "_b"),
+    "suffix_self": lambda a, b: a.join(a.set_alias("x"), ["id"], suffix="_2").filter("v_2 > 10"),
+    "suffix_semi": lambda a, b: a.join(b, "a.k = b.k", "semi", "_b"),
+    "natural": lambda a, b: a.join(b, how="natural", suffix="_b"),
+    "positional": lambda a, b: a.join(b, how="positional", suffix="_b"),
+    "asof": lambda a, b: a.join(b, "a.id >= b.k", "asof", "_b"),
 }
 
 
@@ -49,20 +75,29 @@ def tables(con):
     return con.table("a"), con.table("b")
 
 
-@pytest.mark.parametrize("chain", CHAINS.values(), ids=CHAINS)
-def test_as_in_duckdb(tables, chain):
+@pytest.fixture
+def peer_tables():
     peer = duckdb.connect(config={"autoinstall_known_extensions": False}).execute(SETUP)
-    expected = chain(peer.table("a"), peer.table("b")).fetchall()
-    assert sorted(chain(*tables).fetchall(), key=repr) == sorted(expected, key=repr)
+    return peer.table("a"), peer.table("b")
+
+
+@pytest.mark.parametrize("chain", (CHAINS | RESHAPINGS).values(), ids=CHAINS | RESHAPINGS)
+def test_as_in_duckdb(tables, peer_tables, chain):
+    assert sorted(chain(*tables).fetchall(), key=repr) == sorted(chain(*peer_tables).fetchall(), key=repr)
+
+
+@pytest.mark.parametrize("chain", RESHAPINGS.values(), ids=RESHAPINGS)
+def test_columns_are_named_as_in_duckdb(tables, peer_tables, chain):
+    assert chain(*tables).columns == chain(*peer_tables).columns
 
 
 def parameters_of(method):
-    parameters = inspect.signature(method).parameters.values()
+    _, *parameters = inspect.signature(method).parameters.values()
     return [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
 
 
 def test_parameters_have_duckdbs_names_and_order():
-    missing = {"join": {"suffix"}, "show": {"max_col_width", "render_mode"}}
+    missing = {"show": {"max_col_width", "render_mode"}}
     ours = dict(inspect.getmembers(querndb.Relation, inspect.isfunction))
     theirs = dict(inspect.getmembers(duckdb.DuckDBPyRelation, inspect.isfunction))
     shared = [name for name in ours.keys() & theirs.keys() if not name.startswith("_")]
@@ -124,6 +159,34 @@ def test_more_ways_to_shape_rows(tables):
         a.select("1; DROP TABLE a; SELECT 2")
     with pytest.raises(querndb.InvalidInputException, match="set_alias"):
         a.join(a, "a.k = a.id")
+
+
+def test_a_sample_is_drawn_from_the_rows_that_passed(con):
+    numbers = con.sql("FROM range(10000) t(i)")
+    evens = numbers.join(numbers, "i").filter("i % 2 = 0")
+    drawn = sorted(evens.sample(100, seed=7).fetchall())
+    assert len(set(drawn)) == 100 and all(i % 2 == 0 for (i,) in drawn)
+    assert drawn == sorted(evens.sample(100, seed=7).fetchall()) != sorted(evens.sample(100, seed=8).fetchall())
+    assert 400 < len(evens.sample(percent=10, seed=7)) < 600
+    with pytest.raises(TypeError, match="n and percent"):
+        evens.sample(1, percent=1)
+
+
+def test_a_pivots_values_stay_values(con):
+    days = con.sql("FROM (VALUES (DATE '2024-02-29', 1), (NULL, 2), (NULL, 3)) t(day, n)")
+    assert days.pivot("day", [datetime.date(2024, 2, 29), None], "sum(n)").to_dicts() == [{"2024-02-29": 1, "NULL": 5}]
+    assert days.select("n").pivot("n", [0.5, Decimal("1.5"), 3.0], "count(*)").fetchall() == [(0, 0, 1)]
+
+
+def test_mistakes_in_shaping_name_their_cause(tables):
+    a, b = tables
+    for mistake in (lambda: a.rename(nope="x"), lambda: a.unnest("nope"), lambda: a.unpivot("nope")):
+        with pytest.raises(querndb.BinderException, match="nope"):
+            mistake()
+    with pytest.raises(querndb.InvalidInputException, match="takes a condition"):
+        a.join(b)
+    with pytest.raises(querndb.InvalidInputException, match="takes no condition"):
+        a.join(b, "k", "cross")
 
 
 def test_writing_and_reading(con, tables, tmp_path):
