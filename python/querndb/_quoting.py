@@ -1,11 +1,27 @@
 """Names and values as SQL text that stays a name or a value."""
 
+from __future__ import annotations
+
 from querndb import _core
 from querndb._errors import InvalidInputException, ParserException
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 
 def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def quote_names(names: Iterable[str]) -> str:
+    """A list in parentheses."""
+    return f"({', '.join(map(quote_name, names))})"
+
+
+def listed(expressions: Iterable[str]) -> str:
+    """The line breaks end any comment."""
+    return "\n, ".join(expressions) + "\n"
 
 
 def quote_table(name: str) -> str:
@@ -32,7 +48,7 @@ def quote_value(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{quote_value(str(key))}: {quote_value(item)}" for key, item in value.items()) + "}"
     if isinstance(value, (list, tuple)):
-        return f"({', '.join(quote_name(name) for name in value)})"
+        return quote_names(value)
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
     raise InvalidInputException(f"an option cannot be of the class {type(value).__name__}")

@@ -8,7 +8,7 @@ import sys
 from querndb._aggregating import Aggregating
 from querndb._errors import CatalogException, InvalidInputException
 from querndb._fetching import Fetching, describe
-from querndb._quoting import parse_one, quote_name, quote_table
+from querndb._quoting import listed, parse_one, quote_name, quote_names, quote_table
 from querndb._reshaping import Reshaping
 from querndb._windows import Windows
 from querndb._writing import Writing
@@ -26,11 +26,6 @@ MAX_SHOWN_ROWS = 10000
 _JOINS_WITH_CONDITION = {"inner", "left", "right", "full", "outer", "semi", "anti", "asof"}
 _JOINS = _JOINS_WITH_CONDITION | {"cross", "natural", "positional"}
 _IS_TAKEN = "FROM quern_table_names() WHERE lower(name) = lower(?)"
-
-
-def _listed(expressions: Sequence[str]) -> str:
-    """The line breaks end any comment."""
-    return "\n, ".join(expressions) + "\n"
 
 
 class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
@@ -191,17 +186,17 @@ class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
 
     def filter(self, filter_expr: str) -> Relation:
         """The rows that pass a condition."""
-        return self._select(condition=_listed([filter_expr]))
+        return self._select(condition=listed([filter_expr]))
 
     def select(self, *expressions: str, groups: str = "") -> Relation:
         """Other columns: a SELECT list, in one string or several."""
-        return self.aggregate(expressions, groups) if groups else self._select(_listed(expressions))
+        return self.aggregate(expressions, groups) if groups else self._select(listed(expressions))
 
     project = select
 
     def select_types(self, types: Sequence[str]) -> Relation:
         """The columns that have one of the types."""
-        wanted = self._connection.sql(f"SELECT {_listed([f'NULL::{name}' for name in types])}").types
+        wanted = self._connection.sql(f"SELECT {listed([f'NULL::{name}' for name in types])}").types
         return self.select(*(quote_name(name) for name, sql_type in self._fields if sql_type in wanted))
 
     select_dtypes = select_types
@@ -209,11 +204,11 @@ class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
     def aggregate(self, aggr_expr: str | Sequence[str], group_expr: str = "") -> Relation:
         """A SELECT list with aggregates. Without `group_expr`, it is grouped by its other columns."""
         expressions = [aggr_expr] if isinstance(aggr_expr, str) else aggr_expr
-        return self._select(_listed(expressions), f"GROUP BY {group_expr or 'ALL'}")
+        return self._select(listed(expressions), f"GROUP BY {group_expr or 'ALL'}")
 
     def order(self, order_expr: str, *more: str) -> Relation:
         """The rows in order: an ORDER BY list, in one string or several."""
-        return self._select(clauses=f"ORDER BY {_listed([order_expr, *more])}")
+        return self._select(clauses=f"ORDER BY {listed([order_expr, *more])}")
 
     sort = order
 
@@ -246,7 +241,7 @@ class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
         """The rows without their repeats, or one row for each value of the expressions `on`."""
         if on is None:
             return self._select("DISTINCT *")
-        return self._select(f"DISTINCT ON ({_listed([on] if isinstance(on, str) else on)}) *")
+        return self._select(f"DISTINCT ON ({listed([on] if isinstance(on, str) else on)}) *")
 
     def unique(self, unique_aggr: str) -> Relation:
         """The distinct values of some columns."""
@@ -293,7 +288,7 @@ class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
         if condition is None:
             clause, keys = "", shared if how == "natural" else set()
         elif not isinstance(condition, str):
-            clause, keys = f"USING ({', '.join(map(quote_name, condition))})", {name.lower() for name in condition}
+            clause, keys = f"USING {quote_names(condition)}", {name.lower() for name in condition}
         elif (keys := {name.strip().strip('"').lower() for name in condition.split(",")}) <= shared:
             clause = f"USING ({condition}\n)"
         else:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from numbers import Number
-
 from querndb._errors import BinderException
-from querndb._quoting import quote_name, quote_value
+from querndb._quoting import quote_name, quote_names, quote_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def _heading(value: object) -> str:
+    from numbers import Number
+
     if value is None:
         return "NULL"
     # As text, 0.5 would be rounded to a column of integers.
@@ -42,7 +42,7 @@ class Reshaping:
 
     def drop(self, *columns: str) -> Relation:
         """All but these columns."""
-        return self.select(f"* EXCLUDE ({', '.join(map(quote_name, columns))})")
+        return self.select(f"* EXCLUDE {quote_names(columns)}")
 
     def rename(self, /, **columns: str) -> Relation:
         """Gives columns other names, as in `rename(old="new")`."""
@@ -66,5 +66,4 @@ class Reshaping:
 
     def unpivot(self, *columns: str, name: str = "name", value: str = "value") -> Relation:
         """Makes a row of each value of these columns that is not NULL, with its column's name."""
-        listed = ", ".join(map(quote_name, columns))
-        return self._followed_by(f"UNPIVOT ({quote_name(value)} FOR {quote_name(name)} IN ({listed}))")
+        return self._followed_by(f"UNPIVOT ({quote_name(value)} FOR {quote_name(name)} IN {quote_names(columns)})")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import operator
 
+from querndb._quoting import listed
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -54,8 +56,7 @@ class Windows:
     def _over(
         self, function: str, arguments: list[str], window: str, projected: str, ignore_nulls: bool = False
     ) -> Relation:
-        listed = "\n, ".join(arguments)
-        call = f"{function}({listed}\n{'IGNORE NULLS' if ignore_nulls else ''}) {window}"
+        call = f"{function}({listed(arguments)}{'IGNORE NULLS' if ignore_nulls else ''}) {window}"
         return self.select(projected, call) if projected else self.select(call)
 
     def n_tile(self, window_spec: str, num_buckets: int, projected_columns: str = "") -> Relation:
