@@ -181,12 +181,16 @@ TEST_F(Kernels, QuotientsJustBelowAnIntegerAreExact) {
 TEST_F(Kernels, RoundedQuotientsAreExact) {
   using enum Rounding;
   test::for_each_simd_target([&] {
-    for (const int64_t unit : {1LL, 2LL, 10LL, 86'400'000'000LL, 1LL << 50, 1'000'000'000'000'000'000LL}) {
+    for (const int64_t unit : {1LL, 2LL, 3LL, 10LL, 8191LL, 8192LL, 86'400'000'000LL, (1LL << 49) - 1, 1LL << 49,
+                               1LL << 50, 1'000'000'000'000'000'000LL}) {
       std::vector<int64_t> values = {INT64_MIN, INT64_MAX};
       for (const int64_t near : {0LL, 1LL << 51, 1LL << 52, 1LL << 53, 1LL << 62}) {
         for (int64_t i = 0; i < 24; ++i)
           values.push_back((near / unit * unit - i / 6 * (unit / 2) + i % 3 - 1) * (i % 2 == 0 ? 1 : -1));
       }
+      std::mt19937_64 random(unit);
+      for (int i = 0; i < 3000; ++i)
+        values.push_back((static_cast<int64_t>(random()) >> (1 + i % 63)) / unit * unit + i % 5 - 2);
       std::vector<int64_t> out(values.size());
       for (const Rounding rounding : {kHalfAway, kHalfEven, kTowardZero, kDown, kUp}) {
         divide_rounding(values.data(), values.size(), unit, rounding, out.data());

@@ -13,12 +13,20 @@
 #include "quern/io/snappy/encoder.h"
 #include "quern/io/snappy/stream.h"
 #include "support/held_bytes.h"
+#include "support/simd_targets.h"
 
 namespace quern::snappy {
 namespace {
 
 using ByteVector = std::vector<uint8_t>;
 using Decoder = bool (*)(std::span<const uint8_t>, std::span<uint8_t>);
+
+bool decode_without_library(std::span<const uint8_t> input, std::span<uint8_t> output) {
+  const auto elements = skip_size(input, output.size());
+  if (!elements) return false;
+  Cursor cursor{elements->data(), elements->data() + elements->size(), 0, output.size()};
+  return advance(cursor, output.data(), 0) && finish_carefully(cursor, output.data());
+}
 
 /// Stretches of sorted numbers, random numbers, repeats and noise, which give every kind of element.
 std::string make_data(std::mt19937_64& random, size_t size) {
@@ -59,16 +67,10 @@ std::optional<std::string> run_library(const ByteVector& input, size_t size) {
   return output;
 }
 
-/// Each decoder may decline, but what it accepts must be what the library gives.
 void expect_as_library(const ByteVector& input, size_t size) {
   const std::optional<std::string> expected = run_library(input, size);
   ASSERT_TRUE(run(decompress, input, size) == expected);
-  const auto elements = skip_size(input, size);
-  if (!elements) return;
-  for (const Decoder decoder : {decode_by_windows, decode_by_lanes}) {
-    const std::optional<std::string> output = run(decoder, *elements, size);
-    ASSERT_TRUE(!output || output == expected);
-  }
+  test::for_each_simd_target([&] { ASSERT_TRUE(run(decode_without_library, input, size) == expected); });
 }
 
 TEST(Snappy, AgreesWithTheLibraryOnSoundAndDamagedStreams) {
@@ -122,12 +124,15 @@ TEST(Snappy, StreamsGiveTheSameBytes) {
   }
 }
 
-TEST(Snappy, LanesTakeWhatTheLibraryWrites) {
-  std::mt19937_64 random(2);
-  for (const size_t size : {65'537, 131'072, 500'000}) {
-    const std::string data = make_data(random, size);
-    const ByteVector input = compress(data);
-    EXPECT_TRUE(run(decode_by_lanes, *skip_size(input, size), size) == data) << size;
+TEST(Snappy, RefusesOnlyCopiesFromNowhere) {
+  for (const uint8_t offset : {0, 1, 7, 8, 9, 10}) {
+    for (const uint8_t length : {1, 8, 9, 16, 17, 64}) {
+      const auto size = static_cast<uint8_t>(9 + length + 50);
+      ByteVector input{size, 8 << 2, 1, 2, 3, 4, 5, 6, 7, 8, 9, static_cast<uint8_t>((length - 1) << 2 | 2), offset, 0};
+      for (uint8_t byte = 0; byte < 50; ++byte) input.insert(input.end(), {0, byte});
+      ASSERT_EQ(run_library(input, size).has_value(), offset > 0 && offset <= 9);
+      ASSERT_NO_FATAL_FAILURE(expect_as_library(input, size)) << +offset << " " << +length;
+    }
   }
 }
 
@@ -141,7 +146,8 @@ TEST(Snappy, ReadsCopiesThatCrossBlocks) {
   }
   std::string expected;
   while (expected.size() < kSize) expected += "abc";
-  EXPECT_TRUE(run(decompress, input, kSize) == expected);
+  ASSERT_TRUE(run_library(input, kSize) == expected);
+  expect_as_library(input, kSize);
 }
 
 TEST(Snappy, FindsALoneLiteral) {

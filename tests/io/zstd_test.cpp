@@ -10,6 +10,7 @@
 
 #include "quern/base/error.h"
 #include "quern/io/codec.h"
+#include "support/simd_targets.h"
 
 namespace quern::zstd {
 namespace {
@@ -95,7 +96,7 @@ Options random_options(Random& random) {
           random() % 3 == 0 ? 100 + random() % (100 << random() % 9) : SIZE_MAX};
 }
 
-std::optional<ByteVector> run(const ByteVector& input, size_t room) {
+std::optional<ByteVector> run_once(const ByteVector& input, size_t room) {
   constexpr size_t kGuard = 64;
   constexpr uint8_t kUntouched = 0xa5;
   ByteVector output(kGuard + room + kSlack + kGuard, kUntouched);
@@ -106,6 +107,13 @@ std::optional<ByteVector> run(const ByteVector& input, size_t room) {
     EXPECT_EQ(std::count(guard, guard + kGuard, kUntouched), kGuard);
   }
   return size ? std::optional(ByteVector(begin, begin + *size)) : std::nullopt;
+}
+
+std::optional<ByteVector> run(const ByteVector& input, size_t room) {
+  std::vector<std::optional<ByteVector>> results;
+  test::for_each_simd_target([&] { results.push_back(run_once(input, room)); });
+  EXPECT_TRUE(results.front() == results.back());
+  return results.front();
 }
 
 std::optional<ByteVector> run_library(const ByteVector& input, size_t room) {

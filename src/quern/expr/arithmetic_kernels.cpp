@@ -1,9 +1,12 @@
 #include "quern/expr/arithmetic_kernels.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "quern/base/simd.h"
+#include "quern/vector/calendar.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "quern/expr/arithmetic_kernels.cpp"
@@ -72,32 +75,74 @@ void divide_kernel(const int64_t* __restrict values, size_t size, double divisor
   }
 }
 
-/// SIMD has no integer division. A product of doubles comes near the quotient, and leaves a rest that is small enough
-/// for their division to give the right whole number.
+/// SIMD has no integer division, and AVX2 neither multiplies 64-bit integers nor converts them. So this works in
+/// doubles. A product comes near the quotient, and leaves an exact rest whose division gives the right whole number.
+class Divider {
+ public:
+  static constexpr int64_t kLargestUnit = int64_t{1} << 49;
+
+  explicit Divider(int64_t unit)
+      : unit_(static_cast<double>(unit)),
+        shift_(unit < 1 << kSpareBits ? kSpareBits : 0),
+        step_(static_cast<double>(unit << shift_)),
+        reciprocal_(1 / step_) {}
+
+  struct Result {
+    int64_t quotient;
+    int64_t remainder;
+  };
+
+  /// Of value + bias, rounded down. Requires 0 <= bias < unit.
+  HWY_INLINE Result operator()(int64_t value, double bias) const {
+    const double high = std::bit_cast<double>(static_cast<uint64_t>(value) >> 32 ^ kHighBits) - (0x1p84 + 0x1p63);
+    const double low = std::bit_cast<double>((value & UINT32_MAX) | std::bit_cast<int64_t>(0x1p52)) - 0x1p52;
+    const double near = std::fma(high, reciprocal_, kWhole);
+    const double rest = std::fma(kWhole - near, step_, high) + (low + bias);
+    const double more = std::floor(rest / unit_);
+    return {static_cast<int64_t>((whole(near) << shift_) + whole(more + kWhole)),
+            static_cast<int64_t>(whole(std::fma(-more, unit_, rest) + kWhole))};
+  }
+
+ private:
+  /// Adding this rounds a number below 2^51, and leaves it in the low bits.
+  static constexpr double kWhole = 0x1.8p52;
+  /// Without so many of its low bits, any quotient is that small.
+  static constexpr int kSpareBits = 13;
+  static constexpr auto kHighBits = std::bit_cast<uint64_t>(0x1p84 + 0x1p63);
+
+  HWY_INLINE static uint64_t whole(double sum) {
+    return std::bit_cast<uint64_t>(sum) - std::bit_cast<uint64_t>(kWhole);
+  }
+
+  double unit_;
+  int64_t shift_;
+  double step_;
+  double reciprocal_;
+};
+
 void round_kernel(const int64_t* __restrict values, size_t size, int64_t unit, Rounding rounding,
                   int64_t* __restrict out) {
   using enum Rounding;
   if (unit == 1) return static_cast<void>(std::copy_n(values, size, out));
-  if (unit > int64_t{1} << 50 || rounding == kHalfEven) {
+  if (unit > Divider::kLargestUnit || rounding == kHalfEven) {
     for (size_t i = 0; i < size; ++i) out[i] = divide_rounding(values[i], unit, rounding);
     return;
   }
   // What to add before rounding down.
   const int64_t if_positive = rounding == kHalfAway ? unit / 2 : rounding == kUp ? unit - 1 : 0;
   const int64_t if_negative = rounding == kHalfAway ? (unit - 1) / 2 : rounding == kDown ? 0 : unit - 1;
-  const auto divisor = static_cast<double>(unit);
-  const double reciprocal = 1 / divisor;
-  for (size_t i = 0; i < size; ++i) {
-    const auto near = static_cast<int64_t>(static_cast<double>(values[i]) * reciprocal);
-    const auto rest = static_cast<int64_t>(values[i] - static_cast<uint64_t>(near) * unit);
-    const auto biased = static_cast<double>(rest + (values[i] < 0 ? if_negative : if_positive));
-    out[i] = near + static_cast<int64_t>(std::floor(biased / divisor));
-  }
+  const std::array biases{static_cast<double>(if_positive), static_cast<double>(if_negative)};
+  const Divider divide(unit);
+  for (size_t i = 0; i < size; ++i) out[i] = divide(values[i], values[i] < 0 ? biases[1] : biases[0]).quotient;
 }
 
 void remainder_kernel(const int64_t* __restrict values, size_t size, int64_t unit, int64_t* __restrict out) {
-  round_kernel(values, size, unit, Rounding::kDown, out);
-  for (size_t i = 0; i < size; ++i) out[i] = static_cast<int64_t>(values[i] - static_cast<uint64_t>(out[i]) * unit);
+  if (unit > Divider::kLargestUnit) {
+    for (size_t i = 0; i < size; ++i) out[i] = floor_mod(values[i], unit);
+    return;
+  }
+  const Divider divide(unit);
+  for (size_t i = 0; i < size; ++i) out[i] = divide(values[i], 0).remainder;
 }
 
 }  // namespace

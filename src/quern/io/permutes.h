@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "quern/base/simd.h"
+
 #define QUERN_VBMI gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")
 
 namespace quern::permutes {
@@ -12,7 +14,13 @@ namespace quern::permutes {
 inline constexpr size_t kWindow = 64;
 
 #ifdef __x86_64__
-inline bool are_supported() { return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2"); }
+inline bool are_supported() {
+#ifdef QUERN_SIMD_HAS_TWO_TARGETS
+  return uses_avx512;
+#else
+  return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
+#endif
+}
 #endif
 
 /// Row offset - 1, read from byte `length` on, is the permute that appends a copy to the last 64 bytes of output.

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
+#include "quern/io/permutes.h"
 #include "quern/io/snappy/decoders.h"
 
 namespace quern::snappy {
 
-bool step_carefully(Lane& lane, uint8_t* output) {
-  if (lane.in == lane.in_end) return false;
-  const std::optional<Element> element = parse_element(lane.in, lane.in_end);
-  if (!element || element->length > lane.out_end - lane.out || element->offset > lane.out - lane.out_begin)
-    return false;
-  uint8_t* to = output + lane.out;
-  lane.in += element->size;
-  lane.out += element->length;
+bool step_carefully(Cursor& cursor, uint8_t* output) {
+  if (cursor.in == cursor.in_end) return false;
+  const std::optional<Element> element = parse_element(cursor.in, cursor.in_end);
+  if (!element || element->length > cursor.out_end - cursor.out || element->offset > cursor.out) return false;
+  uint8_t* to = output + cursor.out;
+  cursor.in += element->size;
+  cursor.out += element->length;
   if (element->offset == 0) {
-    std::memcpy(to, lane.in - element->length, element->length);
+    std::memcpy(to, cursor.in - element->length, element->length);
   } else if (element->offset >= element->length) {
     std::memcpy(to, to - element->offset, element->length);
   } else {
@@ -27,11 +27,11 @@ bool step_carefully(Lane& lane, uint8_t* output) {
   return true;
 }
 
-bool finish_carefully(Lane& lane, uint8_t* output) {
-  while (lane.out < lane.out_end) {
-    if (!step_carefully(lane, output)) return false;
+bool finish_carefully(Cursor& cursor, uint8_t* output) {
+  while (cursor.out < cursor.out_end) {
+    if (!step_carefully(cursor, output)) return false;
   }
-  return lane.in == lane.in_end;
+  return cursor.in == cursor.in_end;
 }
 
 std::optional<std::span<const uint8_t>> skip_size(std::span<const uint8_t> input, size_t size) {
@@ -43,10 +43,19 @@ std::optional<std::span<const uint8_t>> skip_size(std::span<const uint8_t> input
   return std::nullopt;
 }
 
+bool advance(Cursor& cursor, uint8_t* output, size_t margin) {
+#ifdef __x86_64__
+  if (permutes::are_supported()) return advance_by_wide_windows(cursor, output, margin);
+#endif
+  return advance_by_narrow_windows(cursor, output, margin);
+}
+
 bool decompress(std::span<const uint8_t> input, std::span<uint8_t> output) {
   const std::optional<std::span<const uint8_t>> elements = skip_size(input, output.size());
   if (!elements) return false;
-  return decode_by_windows(*elements, output) || decode_by_lanes(*elements, output) ||
+  Cursor cursor{elements->data(), elements->data() + elements->size(), 0, output.size()};
+  return (output.size() <= kMaxOutput && advance(cursor, output.data(), 0) &&
+          finish_carefully(cursor, output.data())) ||
          ::snappy::RawUncompress(reinterpret_cast<const char*>(input.data()), input.size(),
                                  reinterpret_cast<char*>(output.data()));
 }

@@ -1,8 +1,8 @@
 // io/snappy.h: snappy decoding that is not bound by latency.
 //
 // One element after another is slow: each tag's place follows from the tag before, and many copies read what was only
-// just written. Quern has two ways around that (io/snappy/decoders.h), and leaves to libsnappy what suits neither.
-// No input makes them read or write outside the memory that they are given.
+// just written. Quern finds many elements at once (io/snappy/decoders.h), and libsnappy has the last word on the rest.
+// No input makes it read or write outside the memory that it is given.
 #pragma once
 
 #include <cstddef>

@@ -1,7 +1,7 @@
 // A frame is a header and then blocks, each of them stored, one repeated byte, or literals and sequences.
 #include "quern/io/zstd.h"
 
-#include "quern/io/permutes.h"
+#include "quern/base/simd.h"
 #include "quern/io/zstd/literals.h"
 #include "quern/io/zstd/sequences.h"
 
@@ -91,9 +91,9 @@ std::optional<size_t> decode_frame(Input& input, std::span<uint8_t> output, uint
 }  // namespace
 
 bool outruns_library(size_t input_size) {
-#ifdef __BMI2__
+#ifdef QUERN_SIMD_HAS_TWO_TARGETS
   constexpr size_t kLeastSize = 2048;
-  return input_size >= kLeastSize && permutes::are_supported();
+  return input_size >= kLeastSize;
 #else
   return false;
 #endif

@@ -19,7 +19,7 @@ inline constexpr size_t kSlack = 64;
 
 constexpr size_t scratch_size(size_t output_size) { return std::min(output_size, kMaxBlockSize); }
 
-/// decode works on any processor, but is faster than libzstd only with AVX-512, and not on the smallest inputs.
+/// decode works on any processor, but is faster than libzstd only with AVX2, and not on the smallest inputs.
 bool outruns_library(size_t input_size);
 
 /// Returns how many bytes were written. Returns nothing if the input is damaged, the output is too short or of 2 GiB,

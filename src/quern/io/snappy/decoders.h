@@ -12,6 +12,7 @@
 #include <span>
 
 #include "quern/base/integers.h"
+#include "quern/io/repeats.h"
 
 namespace quern::snappy {
 
@@ -64,45 +65,48 @@ void move_bytes(uint8_t* to, const uint8_t* from) {
   std::memmove(to, from, kSize);
 }
 
-/// Repeats the `offset` bytes before `to` for `length` bytes, writing at most kMaxCopy. Requires offset > 0.
-[[gnu::always_inline]] inline void copy_long(uint8_t* to, size_t offset, size_t length) {
-  const uint8_t* from = to - offset;
-  if (offset == sizeof(uint64_t)) {
+/// Carries out an element of up to kMaxCopy bytes, and may write kMaxCopy more. Requires from != to. A literal's bytes
+/// lie ahead, past the output.
+[[gnu::always_inline]] inline void move_long(uint8_t* to, const uint8_t* from, size_t length) {
+  const auto offset = static_cast<size_t>(to - from);
+  if (offset >= kMaxCopy) {
+    move_bytes<kMaxCopy>(to, from);
+  } else if (offset == sizeof(uint64_t)) {
     const auto word = load_unaligned<uint64_t>(from);
     for (size_t i = 0; i < kMaxCopy; i += sizeof(word)) store_unaligned(to + i, word);
-  } else if (offset >= kShort) {
-    for (size_t i = 0; i < kMaxCopy; i += kShort) move_bytes<kShort>(to + i, from + i);
   } else {
-    // Volatile keeps this rare loop small.
-    for (size_t i = 0; i < length; ++i) to[i] = *static_cast<const volatile uint8_t*>(from + i);
+    repeat_output(to, offset, length);
   }
 }
 
-/// A run of elements and the output that they must fill. Output is addressed by position.
-struct Lane {
+/// The elements that are left, and the output that they must fill. Output is addressed by position.
+struct Cursor {
   const uint8_t* in;
   const uint8_t* in_end;
-  size_t out_begin;  ///< No copy may reach before it.
   size_t out;
   size_t out_end;
 };
 
+/// Whether the element has a header that the windows do not parse.
+constexpr bool is_rare(size_t tag) { return header_size(tag) > 1 && (is_literal(tag) || tag % 4 == 3); }
+
 /// Takes one element of any kind, with every check and without touching other bytes.
-bool step_carefully(Lane& lane, uint8_t* output);
-bool finish_carefully(Lane& lane, uint8_t* output);
+bool step_carefully(Cursor& cursor, uint8_t* output);
+bool finish_carefully(Cursor& cursor, uint8_t* output);
 
 /// The elements that follow the size, if that is `size`.
 std::optional<std::span<const uint8_t>> skip_size(std::span<const uint8_t> input, size_t size);
 
-// Each decoder returns false if the stream is damaged or does not suit it; the output then holds garbage.
-
-/// Parses up to 32 elements at once with AVX-512 byte permutes. Uses kOutputSlack bytes after `output`.
-bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> output);
-/// Goes on while the lane has room for `margin` more bytes, and stops where it cannot go fast. False only for damage.
-bool advance_by_windows(Lane& lane, uint8_t* output, size_t margin);
-/// A margin with which the lane's output cannot overflow.
+/// Goes on while there is room for `margin` more bytes, and stops where it cannot go fast. False only for damage.
+/// Uses kOutputSlack bytes after the output. Requires out_end <= kMaxOutput.
+bool advance(Cursor& cursor, uint8_t* output, size_t margin);
+/// A margin with which the output cannot overflow.
 inline constexpr size_t kMaxRoundOutput = 64 << 10;
-/// Steps through several of the stream's 64 KiB blocks in one loop.
-bool decode_by_lanes(std::span<const uint8_t> elements, std::span<uint8_t> output);
+/// Positions must fit signed 32-bit lanes.
+inline constexpr size_t kMaxOutput = size_t{1} << 30;
+
+// Its two forms. The first is only for processors with AVX-512 VBMI.
+bool advance_by_wide_windows(Cursor& cursor, uint8_t* output, size_t margin);
+bool advance_by_narrow_windows(Cursor& cursor, uint8_t* output, size_t margin);
 
 }  // namespace quern::snappy

@@ -22,11 +22,7 @@ bool run_moves(const Moves& moves, size_t next, uint8_t* output) {
     const int32_t from = moves.from[hard];
     const int32_t to = moves.to[hard];
     if (from == to) return false;
-    if (static_cast<uint32_t>(to - from) >= kMaxCopy) {  // Staged literals too: they lie ahead.
-      move_bytes<kMaxCopy>(output + to, output + from);
-    } else {
-      copy_long(output + to, to - from, moves.to[next] - to);
-    }
+    move_long(output + to, output + from, moves.to[next] - to);
   }
   run_short_moves(moves, next, moves.count, output);
   return true;

@@ -1,4 +1,4 @@
-// io/snappy/moves.h: carries out the elements that io/snappy/windows.cpp has parsed. Only for x86-64 with VBMI.
+// io/snappy/moves.h: carries out the elements that io/snappy/wide_windows.cpp has parsed. Only for x86-64 with VBMI.
 #pragma once
 
 #include <array>

@@ -1,16 +1,21 @@
 // A sequence's states follow from those of the one before, and that chain of loads sets the pace. So the walk does
 // nothing but follow it and take notes. In its shadow, vector code plans an earlier group of sequences, and a yet
 // earlier one is copied without a check or a branch.
+#include "quern/base/simd.h"
+#include "quern/io/repeats.h"
 #include "quern/io/zstd/block_run.h"
 
-#ifdef __x86_64__
+#ifdef QUERN_SIMD_HAS_TWO_TARGETS
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "quern/io/zstd/groups.cpp"
+#include <hwy/foreach_target.h>
 
 #include "quern/io/zstd/group_plan.h"
 
-namespace quern::zstd {
+HWY_BEFORE_NAMESPACE();
+namespace quern::zstd::HWY_NAMESPACE {
 namespace {
-
-using permutes::kWindow;
 
 /// Has the value computed here and thus. Compilers would regroup sums into longer chains.
 template <typename T>
@@ -72,35 +77,49 @@ class Walker {
 struct Writer {
   const uint8_t* literals;
   uint8_t* out;
+  const uint8_t* source = nullptr;  ///< Of the last copy.
 
   /// Requires that neither part is over kShort, and that the copy does not overlap itself.
+  template <bool kHasEchoes>
   [[gnu::always_inline]] void copy_short(const GroupPlan& plan, size_t i) {
     std::memmove(out, literals, GroupPlan::kShort);
     pass_literals(plan, i);
-    std::memmove(out, out + plan.backs[i], GroupPlan::kShort);
+    if constexpr (kHasEchoes) {
+      const uint8_t* own = as_written(out + plan.backs[i]);  // With both at hand the compiler selects one.
+      source = (plan.is_echo >> i & 1) != 0 ? source : own;
+    } else {
+      source = out + plan.backs[i];
+    }
+    std::memmove(out, source, GroupPlan::kShort);
     out = as_written(out + plan.lengths[i]);
   }
 
   [[gnu::always_inline]] void copy_any(const GroupPlan& plan, size_t i) {
-    move_in_steps<kWindow>(out, literals, plan.num_literals[i]);
+    move_in_steps<sizeof(Lanes)>(out, literals, plan.num_literals[i]);
     pass_literals(plan, i);
+    source = out + plan.backs[i];
     repeat_output(out, -plan.backs[i], plan.lengths[i]);
     out = as_written(out + plan.lengths[i]);
   }
 
+#if HWY_TARGET == HWY_AVX3_DL
   /// `recent` is the last window of output. A copy from there neither waits for a store nor minds an overlap.
-  [[QUERN_VBMI, gnu::always_inline]] void copy_by_permutes(const GroupPlan& plan, size_t i, __m512i& recent) {
+  [[gnu::always_inline]] void copy_by_permutes(const GroupPlan& plan, size_t i, Lanes& recent) {
+    using permutes::kWindow;
     const auto* rows = reinterpret_cast<const uint8_t*>(&permutes::kAppend);
     const __m512i num_literals = _mm512_set1_epi32(static_cast<int32_t>(plan.literal_bytes[i]));
     const __mmask64 is_copy = _mm512_cmpge_epu8_mask(_mm512_loadu_si512(&permutes::kAppend[kWindow]), num_literals);
     const __m512i fresh = _mm512_mask_loadu_epi8(_mm512_loadu_si512(literals), is_copy, out + plan.operand_backs[i]);
     // Appending the literals first would move every byte down by their number, so one permute does for both parts.
-    recent = _mm512_permutex2var_epi8(
-        recent, _mm512_add_epi8(_mm512_loadu_si512(rows + plan.permutes[i]), num_literals), fresh);
+    const __m512i permute = _mm512_add_epi8(_mm512_loadu_si512(rows + plan.permutes[i]), num_literals);
+    recent = Lanes(_mm512_permutex2var_epi8(__m512i(recent), permute, fresh));
     pass_literals(plan, i);
     out = as_written(out + plan.lengths[i]);
-    _mm512_storeu_si512(out - kWindow, recent);
+    store(out - kWindow, recent);
   }
+#else
+  void copy_by_permutes(const GroupPlan& plan, size_t i, Lanes& recent) {}
+#endif
 
   [[gnu::always_inline]] void pass_literals(const GroupPlan& plan, size_t i) {
     const size_t count = plan.num_literals[i];
@@ -115,23 +134,26 @@ struct Stage {
   GroupPlan plan;
 };
 
-enum class Way : uint8_t { kShort, kPermutes, kAny };
+enum class Way : uint8_t { kShort, kEchoes, kPermutes, kAny };
 
 Way way_for(const GroupPlan& plan) {
   const bool needs_window = plan.overlaps != 0 || std::popcount(plan.is_near) > kGroup * 3 / 4;
-  if (needs_window && plan.not_in_window == 0) return Way::kPermutes;
-  return (plan.not_short | plan.overlaps) == 0 ? Way::kShort : Way::kAny;
+  if (kHasPermutes && needs_window && plan.not_in_window == 0) return Way::kPermutes;
+  if ((plan.not_short | plan.overlaps) != 0) return Way::kAny;
+  return !kHasPermutes && std::popcount(plan.is_echo) > 2 ? Way::kEchoes : Way::kShort;
 }
 
 template <size_t kBegin, size_t kEnd>
-[[QUERN_VBMI, gnu::always_inline]] inline void walk_and_copy(Walker& walker, Writer& writer, Stage& stage, Way way,
-                                                             __m512i& recent) {
+[[gnu::always_inline]] inline void walk_and_copy(Walker& walker, Writer& writer, Stage& stage, Way way, Lanes& recent) {
   const GroupPlan& plan = stage.plan;
   if (way == Way::kShort) {
 #pragma GCC unroll 16
-    for (size_t i = kBegin; i < kEnd; ++i) walker.step(stage.codes, i), writer.copy_short(plan, i);
-  } else if (way == Way::kPermutes) {
-    if (kBegin == 0) recent = _mm512_loadu_si512(writer.out - kWindow);
+    for (size_t i = kBegin; i < kEnd; ++i) walker.step(stage.codes, i), writer.copy_short<false>(plan, i);
+  } else if (!kHasPermutes && way == Way::kEchoes) {
+#pragma GCC unroll 16
+    for (size_t i = kBegin; i < kEnd; ++i) walker.step(stage.codes, i), writer.copy_short<true>(plan, i);
+  } else if (kHasPermutes && way == Way::kPermutes) {
+    if (kBegin == 0) recent = load(writer.out - sizeof(Lanes));
 #pragma GCC unroll 16
     for (size_t i = kBegin; i < kEnd; ++i) walker.step(stage.codes, i), writer.copy_by_permutes(plan, i, recent);
   } else {
@@ -140,7 +162,7 @@ template <size_t kBegin, size_t kEnd>
   }
 }
 
-[[QUERN_VBMI]] void run_with_vectors(BlockRun& run) {
+void run_with_vectors(BlockRun& run) {
   // A round walks a group, plans the one of two rounds before, whose notes have reached the cache, and copies the one
   // that the round before has planned.
   constexpr size_t kLag = 2;
@@ -158,7 +180,7 @@ template <size_t kBegin, size_t kEnd>
   const size_t num_groups = (run.num_left - 1) / kGroup;
   Writer writer{run.literals, run.out};
   GroupPlanner planner(run);
-  __m512i recent{};
+  Lanes recent{};
   size_t num_planned = 0;
   for (;; ++num_planned) {
     const size_t round = num_planned + kLag;
@@ -170,11 +192,11 @@ template <size_t kBegin, size_t kEnd>
     of(places, round) = walker.place(run.frame);
     const Way way = way_for(stage.plan);
     planner.read_numbers(of(stages, num_planned).codes);
-    walk_and_copy<0, 5>(walker, writer, stage, way, recent);
+    walk_and_copy<0, kGroup / 3>(walker, writer, stage, way, recent);
     planner.link_sequences();
-    walk_and_copy<5, 10>(walker, writer, stage, way, recent);
+    walk_and_copy<kGroup / 3, 2 * kGroup / 3>(walker, writer, stage, way, recent);
     const bool is_planned = planner.finish(of(stages, round + 1).plan);
-    walk_and_copy<10, kGroup>(walker, writer, stage, way, recent);
+    walk_and_copy<2 * kGroup / 3, kGroup>(walker, writer, stage, way, recent);
     if (!is_planned) break;
   }
   run.place = of(places, num_planned);
@@ -185,12 +207,12 @@ template <size_t kBegin, size_t kEnd>
 }
 
 }  // namespace
+}  // namespace quern::zstd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-void run_in_groups(BlockRun& run) {
-  if (permutes::are_supported()) run_with_vectors(run);
-}
-
-}  // namespace quern::zstd
+#if HWY_ONCE
+void quern::zstd::run_in_groups(BlockRun& run) { QUERN_SIMD_DISPATCH(run_with_vectors)(run); }
+#endif
 
 #else
 

@@ -8,7 +8,7 @@
 
 #include "quern/io/permutes.h"
 
-#ifdef __x86_64__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -58,7 +58,7 @@ template <size_t kLanes>
   }
 }
 
-#ifdef __x86_64__
+#ifdef __AVX2__
 
 /// Takes entries off, 16 at a time, while the stream is sure to want all their symbols. Returns their length.
 [[QUERN_VBMI]] size_t accept_by_vectors(Entries& entries, HuffmanStream& stream) {
@@ -82,13 +82,49 @@ template <size_t kLanes>
   return _mm512_reduce_add_epi32(lengths);
 }
 
+/// For four entries, by the upper bits of their counts and then the lower ones: where their symbols lie. The last byte
+/// is how many those are.
+constexpr auto kSymbolPlaces = [] {
+  std::array<std::array<uint8_t, 16>, 256> rows{};
+  for (size_t counts = 0; counts < rows.size(); ++counts) {
+    for (size_t entry = 0; entry < 4; ++entry) {
+      const size_t count = (counts >> (4 + entry) & 1) * 2 + (counts >> entry & 1);
+      for (size_t i = 1; i <= count; ++i) rows[counts][rows[counts].back()++] = entry * sizeof(HuffmanEntry) + i;
+    }
+  }
+  return rows;
+}();
+
+/// The same, 4 at a time.
+size_t accept_by_shuffles(Entries& entries, HuffmanStream& stream) {
+  constexpr size_t kLanes = 4;
+  __m128i lengths = _mm_setzero_si128();
+  uint8_t* output = stream.output;
+  const uint8_t* end = output + stream.num_symbols;
+  Entries rest = entries;
+  for (; rest.size() >= kLanes && end - output >= sizeof(__m128i); rest = rest.subspan(kLanes)) {
+    const auto bytes = load_unaligned<__m128i>(rest.data());
+    const __m256i counts =
+        _mm256_sllv_epi32(_mm256_set_m128i(bytes, bytes), _mm256_set_epi32(24, 24, 24, 24, 25, 25, 25, 25));
+    const auto& places = kSymbolPlaces[_mm256_movemask_ps(_mm256_castsi256_ps(counts))];
+    store_unaligned(output, _mm_shuffle_epi8(bytes, load_unaligned<__m128i>(&places)));
+    output += places.back();
+    lengths = _mm_add_epi32(lengths, _mm_and_si128(bytes, _mm_set1_epi32(kOneCode - 1)));
+  }
+  entries = rest;
+  stream.output = output;
+  stream.num_symbols = end - output;
+  lengths = _mm_hadd_epi32(lengths, lengths);
+  return _mm_cvtsi128_si32(_mm_hadd_epi32(lengths, lengths));
+}
+
 #endif
 
 /// These write the entries' symbols, as far as the stream wants them, and return the length of their codes.
 size_t accept_packed(const HuffmanTable& table, Entries entries, HuffmanStream& stream) {
   size_t length = 0;
-#ifdef __x86_64__
-  if (permutes::are_supported()) length = accept_by_vectors(entries, stream);
+#ifdef __AVX2__
+  length = (permutes::are_supported() ? accept_by_vectors : accept_by_shuffles)(entries, stream);
 #endif
   uint8_t* output = stream.output;
   const uint8_t* end = output + stream.num_symbols;

@@ -1,5 +1,7 @@
 #include "quern/io/zstd/sequences.h"
 
+#include "quern/io/repeats.h"
+
 namespace quern::zstd {
 namespace {
 

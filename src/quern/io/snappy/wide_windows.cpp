@@ -160,11 +160,11 @@ struct Elements {
 }
 
 /// Advances the lane's output. Returns false if a move would leave it.
-[[QUERN_VBMI]] bool plan_moves(const Tokens& tokens, size_t staging, Lane& lane, Moves& moves,
+[[QUERN_VBMI]] bool plan_moves(const Tokens& tokens, size_t staging, Cursor& cursor, Moves& moves,
                                Backlog& shared_backlog) {
   Backlog backlog = shared_backlog;
   const __m512i staging_end = ints_of(staging + kStagingSize);
-  __m512i out = ints_of(lane.out);
+  __m512i out = ints_of(cursor.out);
   __m512i any_from = _mm512_setzero_si512();
   size_t num_hard = 0;
   for (size_t first = 0; first < tokens.count; first += kWindowElements) {
@@ -193,49 +193,37 @@ struct Elements {
     backlog.run_some<20>();
   }
   shared_backlog = backlog;
-  lane.out = first_int(out);
+  cursor.out = first_int(out);
   moves.count = tokens.count;
   moves.num_hard = num_hard;
-  moves.to[moves.count] = static_cast<int32_t>(lane.out);
-  return lane.out <= lane.out_end && _mm512_cmplt_epi32_mask(any_from, _mm512_setzero_si512()) == 0;
+  moves.to[moves.count] = static_cast<int32_t>(cursor.out);
+  return cursor.out <= cursor.out_end && _mm512_cmplt_epi32_mask(any_from, _mm512_setzero_si512()) == 0;
 }
 
 }  // namespace
 
-bool decode_by_windows(std::span<const uint8_t> elements, std::span<uint8_t> output) {
-  constexpr size_t kMaxOutput = size_t{1} << 30;  // Positions must fit signed 32-bit lanes.
-  if (!permutes::are_supported() || output.size() > kMaxOutput) return false;
-  Lane lane{elements.data(), elements.data() + elements.size(), 0, 0, output.size()};
-  return advance_by_windows(lane, output.data(), 0) && finish_carefully(lane, output.data());
-}
-
-bool advance_by_windows(Lane& lane, uint8_t* output, size_t margin) {
-  if (!permutes::are_supported()) return true;
-  const uint8_t* idle = lane.in;
+bool advance_by_wide_windows(Cursor& cursor, uint8_t* output, size_t margin) {
+  const uint8_t* idle = cursor.in;
   Tokens tokens;
   std::array<Moves, 2> moves;
   Backlog backlog;
-  for (size_t turn = 0; static_cast<size_t>(lane.in_end - lane.in) >= 2 * kWindow && lane.out + margin <= lane.out_end;
+  for (size_t turn = 0;
+       static_cast<size_t>(cursor.in_end - cursor.in) >= 2 * kWindow && cursor.out + margin <= cursor.out_end;
        turn ^= 1) {
-    if (header_size(*lane.in) > 1 && (is_literal(*lane.in) || *lane.in % 4 == 3)) {
+    if (is_rare(*cursor.in)) {
       if (!backlog.finish(idle)) return false;
-      if (!step_carefully(lane, output)) return true;
+      if (!step_carefully(cursor, output)) return true;
       continue;
     }
-    const size_t num_windows = std::min(kWindowsPerRound, (lane.in_end - lane.in) / kWindow - 1);
-    const size_t staging = lane.out_end + kMaxCopy + turn * kStagingSize;
-    lane.in += find_tokens(lane.in, num_windows, output + staging, tokens, backlog);
-    if (!plan_moves(tokens, staging, lane, moves[turn], backlog) || !backlog.finish(idle)) return false;
+    const size_t num_windows = std::min(kWindowsPerRound, (cursor.in_end - cursor.in) / kWindow - 1);
+    const size_t staging = cursor.out_end + kMaxCopy + turn * kStagingSize;
+    cursor.in += find_tokens(cursor.in, num_windows, output + staging, tokens, backlog);
+    if (!plan_moves(tokens, staging, cursor, moves[turn], backlog) || !backlog.finish(idle)) return false;
     backlog = Backlog(moves[turn], output);
   }
   return backlog.finish(idle);
 }
 
 }  // namespace quern::snappy
-
-#else
-
-bool quern::snappy::decode_by_windows(std::span<const uint8_t>, std::span<uint8_t>) { return false; }
-bool quern::snappy::advance_by_windows(Lane&, uint8_t*, size_t) { return true; }
 
 #endif
