@@ -1,7 +1,6 @@
 #include "quern/expr/arithmetic_kernels.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 
@@ -76,7 +75,8 @@ void divide_kernel(const int64_t* __restrict values, size_t size, double divisor
 }
 
 /// SIMD has no integer division, and AVX2 neither multiplies 64-bit integers nor converts them. So this works in
-/// doubles. A product comes near the quotient, and leaves an exact rest whose division gives the right whole number.
+/// doubles. A product comes near the quotient, and leaves an exact rest. With a half added, a second product of that
+/// errs too little to change the whole number.
 class Divider {
  public:
   static constexpr int64_t kLargestUnit = int64_t{1} << 49;
@@ -85,7 +85,8 @@ class Divider {
       : unit_(static_cast<double>(unit)),
         shift_(unit < 1 << kSpareBits ? kSpareBits : 0),
         step_(static_cast<double>(unit << shift_)),
-        reciprocal_(1 / step_) {}
+        per_step_(1 / step_),
+        per_unit_(1 / unit_) {}
 
   struct Result {
     int64_t quotient;
@@ -96,9 +97,9 @@ class Divider {
   HWY_INLINE Result operator()(int64_t value, double bias) const {
     const double high = std::bit_cast<double>(static_cast<uint64_t>(value) >> 32 ^ kHighBits) - (0x1p84 + 0x1p63);
     const double low = std::bit_cast<double>((value & UINT32_MAX) | std::bit_cast<int64_t>(0x1p52)) - 0x1p52;
-    const double near = std::fma(high, reciprocal_, kWhole);
+    const double near = std::fma(high, per_step_, kWhole);
     const double rest = std::fma(kWhole - near, step_, high) + (low + bias);
-    const double more = std::floor(rest / unit_);
+    const double more = std::floor((rest + 0.5) * per_unit_);
     return {static_cast<int64_t>((whole(near) << shift_) + whole(more + kWhole)),
             static_cast<int64_t>(whole(std::fma(-more, unit_, rest) + kWhole))};
   }
@@ -117,7 +118,8 @@ class Divider {
   double unit_;
   int64_t shift_;
   double step_;
-  double reciprocal_;
+  double per_step_;
+  double per_unit_;
 };
 
 void round_kernel(const int64_t* __restrict values, size_t size, int64_t unit, Rounding rounding,
@@ -131,9 +133,11 @@ void round_kernel(const int64_t* __restrict values, size_t size, int64_t unit, R
   // What to add before rounding down.
   const int64_t if_positive = rounding == kHalfAway ? unit / 2 : rounding == kUp ? unit - 1 : 0;
   const int64_t if_negative = rounding == kHalfAway ? (unit - 1) / 2 : rounding == kDown ? 0 : unit - 1;
-  const std::array biases{static_cast<double>(if_positive), static_cast<double>(if_negative)};
+  // A choice between the two would be made among integers, and converted for each value.
+  const auto bias = static_cast<double>(if_positive);
+  const double other_bias = static_cast<double>(if_negative - if_positive) + bias;
   const Divider divide(unit);
-  for (size_t i = 0; i < size; ++i) out[i] = divide(values[i], values[i] < 0 ? biases[1] : biases[0]).quotient;
+  for (size_t i = 0; i < size; ++i) out[i] = divide(values[i], values[i] < 0 ? other_bias : bias).quotient;
 }
 
 void remainder_kernel(const int64_t* __restrict values, size_t size, int64_t unit, int64_t* __restrict out) {

@@ -157,11 +157,12 @@ class ByPosition final : public Accumulator {
     PoolArray<uint32_t> rows = tested ? rows_with_values(tested, pool_) : all_rows(groups.size(), pool_);
     if (groups.run_ends.size() == 1 && !rows.empty())
       rows.assign(1, uint32_t{reads_ == Reads::kLastRow ? rows.back() : rows[0]});
+    if (reads_ == Reads::kLastRow) std::reverse(rows.begin(), rows.end());
+    drop_repeated_groups(rows, groups);
     PoolArray<uint32_t> slots(pool_, rows.size());
     uint8_t* has_row = has_row_.data();
     size_t count = 0;
-    if (reads_ == Reads::kLastRow) {  // Going backwards, with a mark that lasts only for this call.
-      std::reverse(rows.begin(), rows.end());
+    if (reads_ == Reads::kLastRow) {  // The mark lasts only for this call.
       for (const uint32_t row : rows) has_row[groups.ids[row]] = 0;
     }
     for (const uint32_t row : rows) {
@@ -172,6 +173,17 @@ class ByPosition final : public Accumulator {
     }
     num_with_row_ += count;
     values_.assign({slots.data(), count}, values, {rows.data(), count});
+  }
+
+  /// A row in the group of the one before would only wait for that one's mark.
+  static void drop_repeated_groups(PoolArray<uint32_t>& rows, const RowGroups& groups) {
+    size_t count = 0;
+    uint32_t last_group = UINT32_MAX;
+    for (const uint32_t row : rows) {
+      rows[count] = row;
+      count += std::exchange(last_group, groups.ids[row]) != groups.ids[row] ? 1 : 0;
+    }
+    rows.resize(count);
   }
 
   Reads reads_;

@@ -122,55 +122,65 @@ constexpr size_t held_without(size_t i) {
 /// Each element of a window gets 16 bits. Its place is in the low byte, and the high one picks zero.
 constexpr uint16_t kFirstPlace = kOutside << 8 | kInside;
 
+/// What each byte of a stride would mean as a tag.
+struct Tags {
+  Bytes lengths;  ///< With kLiteralFlag.
+  Bytes high_offsets;
+  /// Where one, two, four and eight elements lead. One of a rare kind leads nowhere.
+  std::array<Bytes, 4> jumps;
+};
+
+HWY_INLINE Tags read_tags(const uint8_t* in) {
+  constexpr hn::RebindToSigned<decltype(kBytes)> kSigned;
+  constexpr int8_t kLargestSize = 61;
+  const Bytes bytes = hn::LoadU(kBytes, in);
+  const Bytes kinds = bytes & bytes_of(3);
+  const Bytes is_literal = hn::VecFromMask(kBytes, kinds == bytes_of(0));
+  const Bytes upper = hn::BitCast(kBytes, hn::ShiftRight<2>(as_words(bytes)));
+  const Bytes lengths = (upper & pick(bytes_from<length_mask_of>(), kinds)) + pick(bytes_from<length_in_tag>(), kinds);
+  const Bytes sizes = (lengths & is_literal) + pick(bytes_from<common_header_size>(), kinds);
+  const auto is_too_large = hn::RebindMask(kBytes, hn::BitCast(kSigned, sizes) > hn::Set(kSigned, kLargestSize));
+  Tags tags{lengths | (is_literal & bytes_of(kLiteralFlag)),
+            hn::IfThenElse(kinds == bytes_of(1), hn::ShiftRight<5>(bytes), hn::LoadU(kBytes, in + 2)),
+            {bytes_from<place_of>() + hn::IfThenZeroElse(is_too_large, sizes)}};
+  for (size_t i = 1; i < tags.jumps.size(); ++i) tags.jumps[i] = follow(tags.jumps[i - 1], tags.jumps[i - 1]);
+  return tags;
+}
+
 struct Chain {
   Bytes starts;                                 ///< Those that are left over equal their window's exit.
   std::array<Window, kWindowsPerVector> exits;  ///< Past the window, or on an element of a rare kind.
 };
 
-/// Follows the elements from `entry` by pointer doubling, and moves that on to the next stride.
-HWY_INLINE Chain find_starts(Bytes sizes, Window& entry) {
-  const Bytes one = bytes_from<place_of>() + sizes;
-  const Bytes two = follow(one, one);
-  const Bytes four = follow(two, two);
-  const Bytes eight = follow(four, four);
+/// Follows the elements from `entry`, and moves that on to the next stride.
+HWY_INLINE Chain find_starts(const Tags& tags, Window& entry) {
   Chain chain;
   std::array<Window, kWindowsPerVector> entries;
   for (size_t i = 0; i < kWindowsPerVector; ++i) {
     entries[i] = entry;
-    chain.exits[i] = follow(window_of(eight, i), entry);
+    chain.exits[i] = follow(window_of(tags.jumps[3], i), entry);
     entry = chain.exits[i] - window_of(hn::BitCast(kBytes, words_of(kWindow)), 0);
   }
-  chain.starts = follow(one, join(entries), bytes_from<held_without<1>>());
-  chain.starts = follow(two, chain.starts, bytes_from<held_without<2>>());
-  chain.starts = follow(four, chain.starts, bytes_from<held_without<4>>());
+  chain.starts = follow(tags.jumps[0], join(entries), bytes_from<held_without<1>>());
+  chain.starts = follow(tags.jumps[1], chain.starts, bytes_from<held_without<2>>());
+  chain.starts = follow(tags.jumps[2], chain.starts, bytes_from<held_without<4>>());
   return chain;
 }
 
 /// Reads whole strides until an element of a rare kind comes. Returns the bytes consumed.
 size_t find_elements(const uint8_t* in, size_t size, Elements& elements) {
-  constexpr hn::RebindToSigned<decltype(kBytes)> kSigned;
-  constexpr int8_t kLargestSize = 61;
   Window entry = window_of(hn::BitCast(kBytes, words_of(kFirstPlace)), 0);
   Words literal_distances =
       words_of(kRoundInput + kReach - 1 + kFirstPlace) - hn::ShiftLeft<4>(hn::ShiftRight<3>(hn::Iota(kWords, 0)));
   size_t count = 0;
+  Tags next = read_tags(in);
   for (size_t begin = 0; begin < size; begin += kStride) {
-    // Every byte is first read as if it were a tag. A rare one gets size zero.
-    const Bytes tags = hn::LoadU(kBytes, in + begin);
-    const Bytes kinds = tags & bytes_of(3);
-    const Bytes is_literal = hn::VecFromMask(kBytes, kinds == bytes_of(0));
-    const Bytes upper = hn::BitCast(kBytes, hn::ShiftRight<2>(as_words(tags)));
-    const Bytes lengths =
-        (upper & pick(bytes_from<length_mask_of>(), kinds)) + pick(bytes_from<length_in_tag>(), kinds);
-    const Bytes sizes = (lengths & is_literal) + pick(bytes_from<common_header_size>(), kinds);
-    const auto is_too_large = hn::RebindMask(kBytes, hn::BitCast(kSigned, sizes) > hn::Set(kSigned, kLargestSize));
-    const Bytes high_offsets =
-        hn::IfThenElse(kinds == bytes_of(1), hn::ShiftRight<5>(tags), hn::LoadU(kBytes, in + begin + 2));
-
-    const auto [starts, exits] = find_starts(hn::IfThenZeroElse(is_too_large, sizes), entry);
-    const Bytes flagged = pick(lengths | (is_literal & bytes_of(kLiteralFlag)), starts);
+    // Each is a long chain of instructions, and so they overlap.
+    const Tags tags = std::exchange(next, read_tags(in + begin + kStride));
+    const auto [starts, exits] = find_starts(tags, entry);
+    const Bytes flagged = pick(tags.lengths, starts);
     const Words offsets = as_words(pick(hn::LoadU(kBytes, in + begin + 1), starts)) |
-                          hn::ShiftLeft<8>(as_words(pick(high_offsets, starts)));
+                          hn::ShiftLeft<8>(as_words(pick(tags.high_offsets, starts)));
     const Words distances = hn::IfThenElse(hn::TestBit(as_words(flagged), words_of(kLiteralFlag)),
                                            literal_distances - as_words(starts), offsets);
     literal_distances = literal_distances - words_of(kStride);
