@@ -23,7 +23,8 @@ extern bool uses_avx512;
 }  // namespace quern
 
 #else
-#define HWY_DISABLED_TARGETS (HWY_AVX3 | HWY_SSSE3)
+// Kernels keep vectors in arrays, which SVE does not allow.
+#define HWY_DISABLED_TARGETS (HWY_AVX3 | HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 #define QUERN_SIMD_EXPORT(kernel) HWY_EXPORT(kernel)
 #define QUERN_SIMD_DISPATCH(kernel) HWY_DYNAMIC_DISPATCH(kernel)
 #endif

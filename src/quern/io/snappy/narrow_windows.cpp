@@ -1,4 +1,4 @@
-// Decodes in rounds, as wide_windows.cpp does, but with the 16-byte shuffles that every processor has. SIMD code finds
+// Decodes in rounds, as wide_windows.cpp does, but with the 16-byte shuffles of AVX2, SSE4 or NEON. SIMD code finds
 // the elements in windows of input and turns them into moves; then a short loop carries out each move.
 #include <algorithm>
 #include <array>
@@ -18,11 +18,18 @@ HWY_BEFORE_NAMESPACE();
 namespace quern::snappy::HWY_NAMESPACE {
 namespace {
 
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+
+/// Without shuffles, one element after another is faster.
+bool advance_kernel(Cursor&, uint8_t*, size_t) { return true; }
+
+#else
+
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kWindow = 16;
 constexpr size_t kWindowElements = 8;
-constexpr size_t kWindowsPerVector = HWY_MAX_BYTES > kWindow && !HWY_HAVE_SCALABLE ? 2 : 1;
+constexpr size_t kWindowsPerVector = HWY_MAX_BYTES > kWindow ? 2 : 1;
 constexpr size_t kStride = kWindowsPerVector * kWindow;
 constexpr size_t kRoundInput = 1024;
 constexpr size_t kMaxElements = kRoundInput / kWindow * kWindowElements;
@@ -161,9 +168,9 @@ HWY_INLINE Chain find_starts(const Tags& tags, Window& entry) {
     chain.exits[i] = follow(window_of(tags.jumps[3], i), entry);
     entry = chain.exits[i] - window_of(hn::BitCast(kBytes, words_of(kWindow)), 0);
   }
-  chain.starts = follow(tags.jumps[0], join(entries), bytes_from<held_without<1>>());
-  chain.starts = follow(tags.jumps[1], chain.starts, bytes_from<held_without<2>>());
-  chain.starts = follow(tags.jumps[2], chain.starts, bytes_from<held_without<4>>());
+  chain.starts = follow(tags.jumps[0], join(entries), bytes_from<held_without<1> >());
+  chain.starts = follow(tags.jumps[1], chain.starts, bytes_from<held_without<2> >());
+  chain.starts = follow(tags.jumps[2], chain.starts, bytes_from<held_without<4> >());
   return chain;
 }
 
@@ -298,6 +305,8 @@ bool advance_kernel(Cursor& cursor, uint8_t* output, size_t margin) {
   }
   return true;
 }
+
+#endif
 
 }  // namespace
 }  // namespace quern::snappy::HWY_NAMESPACE
