@@ -121,9 +121,11 @@ HWY_INLINE Bytes bytes_from() {
 constexpr size_t place_of(size_t i) { return kInside + i; }
 constexpr size_t length_mask_of(size_t kind) { return kind == 1 ? 7 : 63; }
 constexpr size_t common_header_size(size_t kind) { return kind == 3 ? 0 : header_size(kind); }
+
+/// Marks the elements of a window whose number lacks that bit.
 template <size_t kBit>
-constexpr size_t held_without(size_t i) {
-  return (i / 2 & kBit) == 0 ? kOutside : 0;
+HWY_INLINE Bytes held_without() {
+  return bytes_from<[](size_t i) { return (i / 2 & kBit) == 0 ? kOutside : 0; }>();
 }
 
 /// Each element of a window gets 16 bits. Its place is in the low byte, and the high one picks zero.
@@ -168,9 +170,9 @@ HWY_INLINE Chain find_starts(const Tags& tags, Window& entry) {
     chain.exits[i] = follow(window_of(tags.jumps[3], i), entry);
     entry = chain.exits[i] - window_of(hn::BitCast(kBytes, words_of(kWindow)), 0);
   }
-  chain.starts = follow(tags.jumps[0], join(entries), bytes_from<held_without<1> >());
-  chain.starts = follow(tags.jumps[1], chain.starts, bytes_from<held_without<2> >());
-  chain.starts = follow(tags.jumps[2], chain.starts, bytes_from<held_without<4> >());
+  chain.starts = follow(tags.jumps[0], join(entries), held_without<1>());
+  chain.starts = follow(tags.jumps[1], chain.starts, held_without<2>());
+  chain.starts = follow(tags.jumps[2], chain.starts, held_without<4>());
   return chain;
 }
 
@@ -182,7 +184,7 @@ size_t find_elements(const uint8_t* in, size_t size, Elements& elements) {
   size_t count = 0;
   Tags next = read_tags(in);
   for (size_t begin = 0; begin < size; begin += kStride) {
-    // Each is a long chain of instructions, and so they overlap.
+    // Reading a stride ahead lets two long chains of instructions overlap.
     const Tags tags = std::exchange(next, read_tags(in + begin + kStride));
     const auto [starts, exits] = find_starts(tags, entry);
     const Bytes flagged = pick(tags.lengths, starts);
@@ -285,7 +287,8 @@ bool advance_kernel(Cursor& cursor, uint8_t* output, size_t margin) {
   Elements elements;
   std::fill_n(elements.lengths.begin(), Elements::kBefore, 0);
   Moves moves;
-  bool are_tiny = false;  // Then moves of a word wait less for each other.
+  constexpr double kTinyLength = 5.25;  // Up to this mean, moves of a word do, and wait less for each other.
+  bool are_tiny = false;
   while (static_cast<size_t>(cursor.in_end - cursor.in) >= kStride + kReach && cursor.out + margin <= cursor.out_end) {
     if (is_rare(*cursor.in)) {
       if (!step_carefully(cursor, output)) return true;
@@ -301,7 +304,7 @@ bool advance_kernel(Cursor& cursor, uint8_t* output, size_t margin) {
     if (size > cursor.out_end - cursor.out || !run(elements, moves, output + cursor.out, cursor.out)) return false;
     cursor.in += consumed;
     cursor.out += size;
-    are_tiny = 4 * size <= 21 * elements.count;
+    are_tiny = static_cast<double>(size) <= kTinyLength * static_cast<double>(elements.count);
   }
   return true;
 }
