@@ -134,7 +134,7 @@ class Scheduler::Workers {
     ++num_parked_;
     wake_.wait(lock, [this] { return num_waiting_ > 0 || is_stopping_; });
     --num_parked_;
-    return num_waiting_ > 0;
+    return !is_stopping_ || num_waiting_ > 0;  // Jobs are taken without the mutex, so the count may be zero again.
   }
 
   std::vector<Queue> queues_;
