@@ -159,7 +159,7 @@ struct Elements {
   from_lower = _mm512_permutexvar_epi32(widen_lower(first), from_lower);
 }
 
-/// Advances the lane's output. Returns false if a move would leave it.
+/// Advances the cursor's output. Returns false if a move would leave it.
 [[QUERN_VBMI]] bool plan_moves(const Tokens& tokens, size_t staging, Cursor& cursor, Moves& moves,
                                Backlog& shared_backlog) {
   Backlog backlog = shared_backlog;
