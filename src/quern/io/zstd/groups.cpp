@@ -137,8 +137,10 @@ struct Stage {
 enum class Way : uint8_t { kShort, kEchoes, kPermutes, kAny };
 
 Way way_for(const GroupPlan& plan) {
-  const bool needs_window = plan.overlaps != 0 || std::popcount(plan.is_near) > kGroup * 3 / 4;
-  if (kHasPermutes && needs_window && plan.not_in_window == 0) return Way::kPermutes;
+  if constexpr (kHasPermutes) {
+    const bool needs_window = plan.overlaps != 0 || std::popcount(plan.is_near) > kGroup * 3 / 4;
+    if (needs_window && plan.not_in_window == 0) return Way::kPermutes;
+  }
   if ((plan.not_short | plan.overlaps) != 0) return Way::kAny;
   return !kHasPermutes && std::popcount(plan.is_echo) > 2 ? Way::kEchoes : Way::kShort;
 }
