@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import sys
 
@@ -26,6 +27,7 @@ MAX_SHOWN_ROWS = 10000
 _JOINS_WITH_CONDITION = {"inner", "left", "right", "full", "outer", "semi", "anti", "asof"}
 _JOINS = _JOINS_WITH_CONDITION | {"cross", "natural", "positional"}
 _IS_TAKEN = "FROM quern_table_names() WHERE lower(name) = lower(?)"
+_numbers = itertools.count(1)
 
 
 class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
@@ -62,7 +64,8 @@ class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
         self._table_name: str | None = None
         # After a join: the text from FROM on, in which the aliases of both sides can still be named.
         self._joined: tuple[str, tuple[str, ...]] | None = None
-        self.alias = alias or f"relation_{id(self._query):x}"
+        self._number = next(_numbers)  # Never used again, since its name in a join outlives the relation.
+        self.alias = alias or f"relation_{self._number}"
         """What the relation is called in the condition of a join."""
 
     @staticmethod
@@ -78,7 +81,7 @@ class Relation(Fetching, Aggregating, Reshaping, Windows, Writing):
 
     def _input(self, connection: Connection) -> tuple[str, dict[str, _core.Table]]:
         """An item of FROM that reads this relation, and the table that it names."""
-        name = f"${id(self._query):x}"
+        name = f"${self._number}"
         table = self._query if connection is self._connection else connection._table_of(self, self.alias)
         return f'"{name}" AS {quote_name(self.alias)}', {name: table.unnamed()}
 
