@@ -169,6 +169,7 @@ def test_a_value_against_the_given_spelling_is_an_error(quern):
         ("a,b\nkg,m\n1,2\n", "header_rows = 2", [("1", "2")]),
         ('# a "note\na,b\n#,\n1,2\n', "comment = '#'", [("1", "2")]),
         ('a,b\n1,"#x"\n# #\n', "comment = '#'", [("1", "#x")]),
+        ("a,b\n1,2\n3,4\nTotal #2\n", "comment = '#', skip_footer = 1", [("1", "2"), ("3", "4")]),
         ("a,b\n1,#ff0000\n#2,x\n", "comment = '#', inline_comments = false", [("1", "#ff0000")]),
         (
             'a,b # c,d\r\n1,x#y,z\r\n2,"q#r" # "\r\n3,"s"#\r\n  # e\r\n4,#f\r\n5,t\r\n',
