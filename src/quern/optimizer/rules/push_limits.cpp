@@ -1,4 +1,5 @@
 // Moves a limit below projections, where it can meet a sort, and copies it into the inputs of a union.
+#include "quern/expr/sequence_calls.h"
 #include "quern/optimizer/plans.h"
 #include "quern/optimizer/rules/rules.h"
 
@@ -6,7 +7,8 @@ namespace quern::optimizer {
 namespace {
 
 PlanPtr push_limit(const Limit& limit, const PlanPtr& input) {
-  if (input->as<Project>()) return input->with_input(push_limit(limit, input->input()));
+  const bool numbers_skipped_rows = limit.offset > 0 && any_expression(*input, advances_sequence);
+  if (input->as<Project>() && !numbers_skipped_rows) return input->with_input(push_limit(limit, input->input()));
   if (input->as<With>()) return input->with_inputs({input->inputs[0], push_limit(limit, input->inputs[1])});
   Limit each;
   if (!input->as<UnionAll>() || !limit.count ||
