@@ -7,12 +7,16 @@ from querndb._quoting import parse_one, quote_name, quote_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import builtins
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import Any
 
     from querndb._relation import Relation
 
-    Quantiles = float | builtins.list[float]
+    Quantiles = float | Iterable[float]
+
+
+def _quantiles(q: Any) -> str:
+    return str([float(share) for share in q] if hasattr(q, "__iter__") else float(q))
 
 
 def _items_of(expressions: str) -> Iterator[str]:
@@ -98,13 +102,13 @@ class Aggregating:
         self, expression: str, q: Quantiles = 0.5, groups: str = "", window_spec: str = "", projected_columns: str = ""
     ) -> Relation:
         """Interpolated quantiles."""
-        return self._call("quantile_cont", expression, str(q), groups, window_spec, projected_columns)
+        return self._call("quantile_cont", expression, _quantiles(q), groups, window_spec, projected_columns)
 
     def quantile_disc(
         self, expression: str, q: Quantiles = 0.5, groups: str = "", window_spec: str = "", projected_columns: str = ""
     ) -> Relation:
         """Quantiles that are values of the column."""
-        return self._call("quantile_disc", expression, str(q), groups, window_spec, projected_columns)
+        return self._call("quantile_disc", expression, _quantiles(q), groups, window_spec, projected_columns)
 
     quantile = quantile_disc
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 from querndb import _core
 from querndb._errors import InvalidInputException, ParserException
 
@@ -41,8 +43,10 @@ def quote_table(name: str) -> str:
 
 
 def quote_value(value: object) -> str:
-    if isinstance(value, (bool, int)):
+    if isinstance(value, bool):
         return str(value)
+    if hasattr(value, "__index__"):
+        return str(operator.index(value))
     if isinstance(value, float):
         return repr(float(value))
     if isinstance(value, dict):

@@ -17,6 +17,8 @@ def _heading(value: object) -> str:
 
     if value is None:
         return "NULL"
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return quote_value("".join(f"\\x{byte:02x}" for byte in bytes(value))) + "::BLOB"
     # As text, 0.5 would be rounded to a column of integers.
     return str(value) if isinstance(value, Number) else quote_value(str(value))
 

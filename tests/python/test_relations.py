@@ -6,6 +6,7 @@ import json
 from decimal import Decimal
 
 import duckdb
+import numpy
 import pytest
 
 import querndb
@@ -176,6 +177,22 @@ def test_a_pivots_values_stay_values(con):
     days = con.sql("FROM (VALUES (DATE '2024-02-29', 1), (NULL, 2), (NULL, 3)) t(day, n)")
     assert days.pivot("day", [datetime.date(2024, 2, 29), None], "sum(n)").to_dicts() == [{"2024-02-29": 1, "NULL": 5}]
     assert days.select("n").pivot("n", [0.5, Decimal("1.5"), 3.0], "count(*)").fetchall() == [(0, 0, 1)]
+    assert con.sql("SELECT 'a\\xFF'::BLOB AS k, 1 AS n").pivot("k", [b"a\xff"], "sum(n)").fetchall() == [(1,)]
+
+
+def test_a_chain_of_joins_keeps_inputs_that_no_variable_holds(con):
+    for absent in range(4):
+        con.execute(f"CREATE TABLE s{absent} AS FROM range(5) t(k) WHERE k <> {absent}")
+    for _ in range(10):
+        joined = con.table("s0").join(con.table("s1"), "k").join(con.table("s2"), "k").join(con.table("s3"), "k")
+        assert joined.fetchall() == [(4,)]
+
+
+def test_quantiles_may_be_any_sequence(con):
+    numbers = con.sql("FROM range(5) t(n)")
+    for shares in ([0.25, 0.5], (0.25, 0.5), numpy.array([0.25, 0.5])):
+        assert numbers.quantile_cont("n", shares).fetchall() == [([1.0, 2.0],)]
+    assert numbers.quantile_disc("n", numpy.float32(0.5)).fetchall() == [(2,)]
 
 
 def test_mistakes_in_shaping_name_their_cause(tables):
@@ -239,6 +256,12 @@ def test_a_pipe_is_opened_once(python):
     assert python(program, stdin="a\n1\n2\n") == "[(3,)]\n"
 
 
+def test_the_name_of_a_pipe_as_a_value_leaves_a_relation_lazy(con):
+    relation = con.execute("CREATE TABLE paths (p TEXT)").sql("FROM paths WHERE p <> '/dev/stdin'")
+    con.execute("INSERT INTO paths VALUES ('x')")
+    assert relation.fetchall() == [("x",)]
+
+
 def test_only_fetches_of_tuples_continue_an_open_result(con):
     relation = con.sql("FROM range(3)")
     for fetch in (relation.df, relation.pl, relation.to_arrow_table, relation.to_dicts):
@@ -249,6 +272,8 @@ def test_only_fetches_of_tuples_continue_an_open_result(con):
 def test_options_may_be_floats_and_dicts(con, tmp_path):
     path = tmp_path / "t.parquet"
     con.sql("SELECT 1 AS n").write_parquet(path, bloom_filter_false_positive_ratio=0.001, kv_metadata={"it's": "o'k"})
+    con.sql("FROM range(5000)").write_parquet(tmp_path / "groups.parquet", row_group_size=numpy.int64(2500))
+    assert len(con.table_function("parquet_metadata", [str(tmp_path / "groups.parquet")])) == 2
     pairs = con.table_function("parquet_kv_metadata", [str(path)]).select('"key", "value"').fetchall()
     assert (b"it's", b"o'k") in pairs
 
