@@ -86,6 +86,11 @@ WORDINGS = (
         "SELECT o_orderkey, c_name FROM orders LEFT JOIN customer ON o_custkey = c_custkey ORDER BY 1 DESC LIMIT 10",
         "limit_outer_joins",
     ),
+    rule_on(
+        "SELECT count(*) FROM customer"
+        " WHERE c_acctbal > ALL (SELECT s_acctbal FROM supplier WHERE s_nationkey = c_nationkey)",
+        "compare_with_extremes",
+    ),
     Wording(
         "direct_join_tables",
         "SELECT sum(p_size) FROM lineitem JOIN part ON l_partkey {0} = p_partkey {0}",
