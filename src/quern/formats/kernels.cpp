@@ -58,22 +58,24 @@ HWY_INLINE hn::Vec<D> look_up(D d, const T* table, hn::Vec<D> index) {
   }
 }
 
-constexpr size_t kMaxTableVectors = 8;
+/// Each vector of a table costs a permute, so with few lanes plain loads soon win.
+template <typename T>
+constexpr size_t kMaxTableVectors = HWY_MAX_BYTES >= 64 ? 8 : 16 / sizeof(T);
 
 /// Calls use(lookup), where lookup(indices) reads a copy of the table that is kept in registers. False if too large.
 template <typename T, typename Use>
 HWY_INLINE bool with_small_table(const void* table, size_t size, const Use& use) {
   const Tag<T> d;
   const size_t num_vectors = ceil_div(size, hn::Lanes(d));
-  if (num_vectors > kMaxTableVectors) return false;
-  T copy[kMaxTableVectors * 64 / sizeof(T)] = {};
+  if (num_vectors > kMaxTableVectors<T>) return false;
+  T copy[kMaxTableVectors<T> * 64 / sizeof(T)] = {};
   std::memcpy(copy, table, size * sizeof(T));
   if (num_vectors <= 1) {
     use([&](auto index) HWY_ATTR { return look_up<1>(d, copy, index); });
   } else if (num_vectors <= 2) {
     use([&](auto index) HWY_ATTR { return look_up<2>(d, copy, index); });
   } else {
-    use([&](auto index) HWY_ATTR { return look_up<kMaxTableVectors>(d, copy, index); });
+    use([&](auto index) HWY_ATTR { return look_up<kMaxTableVectors<T>>(d, copy, index); });
   }
   return true;
 }
