@@ -49,7 +49,6 @@ def data_folder(data: str, options: argparse.Namespace) -> Path:
 
 def duckdb_summary(case: Case, path: Path) -> str:
     with duckdb_peer.connect() as connection:
-        connection.execute("SET enable_progress_bar = false")
         source = quote(str(path))
         if path.suffix == ".arrow":
             connection.register(source := "written", pyarrow.feather.read_table(path))

@@ -82,7 +82,7 @@ def _by_duckdb(name: str, make: Callable[[int], pa.Table] = orders, options: str
     def write(rows: int, folder: Path) -> None:
         with duckdb_peer.connect() as connection:
             connection.register("t", make(rows))
-            connection.execute(f"SET enable_progress_bar = false; COPY t TO {quote(str(folder / name))} {options}")
+            connection.execute(f"COPY t TO {quote(str(folder / name))} {options}")
 
     return write
 

@@ -42,7 +42,7 @@ def run_velox(folder: Path, options: argparse.Namespace) -> list[list[str]]:
 def run_duckdb(folder: Path, options: argparse.Namespace) -> list[list[str]]:
     lines = []
     with duckdb_peer.connect() as connection:
-        connection.execute("SET threads = 1; SET enable_progress_bar = false")
+        connection.execute("SET threads = 1")
         for table in TABLES:
             connection.execute(f"CREATE TABLE {table} AS FROM {quote(f'{folder}/{table}.parquet')}")
         for name, case in cases(options.rows).items():

@@ -186,7 +186,7 @@ def main(arguments: list[str]) -> int:
     package_parent = options.quern.resolve().parent / "python"
     sys.path.insert(0, str(package_parent))
     querndb = importlib.import_module("querndb")
-    connections = [querndb.connect(), duckdb_peer.connect().execute("SET enable_progress_bar = false")]
+    connections = [querndb.connect(), duckdb_peer.connect()]
     for connection in connections:
         connection.execute(f"SET threads = {options.threads}")
     print(

@@ -9,7 +9,6 @@ def main(package: str, *search_path: str) -> None:
     sys.path[:0] = search_path
     if package == "duckdb":
         connection = importlib.import_module("quern_bench.peers.duckdb_peer").connect()
-        connection.execute("SET enable_progress_bar = false")
     else:
         connection = importlib.import_module(package).connect()
     writer = csv.writer(sys.stdout, lineterminator="\n")

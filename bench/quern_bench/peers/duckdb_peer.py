@@ -13,14 +13,14 @@ from quern_bench.sql_text import quote
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    return connection.execute("SET enable_progress_bar = false")
 
 
 class DuckDb:
     def __init__(self, tables: dict[str, Path], options: Options) -> None:
         self._connection = connect()
         self._connection.execute(f"SET threads = {options.threads}")
-        self._connection.execute("SET enable_progress_bar = false")
         self._connection.execute("SET parquet_metadata_cache = true")  # Quern keeps footers too.
         self._spill_folder = tempfile.TemporaryDirectory()
         self._connection.execute(f"SET temp_directory = {quote(self._spill_folder.name)}")
