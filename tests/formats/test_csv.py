@@ -169,7 +169,6 @@ def test_a_value_against_the_given_spelling_is_an_error(quern):
         ("a,b\nkg,m\n1,2\n", "header_rows = 2", [("1", "2")]),
         ('# a "note\na,b\n#,\n1,2\n', "comment = '#'", [("1", "2")]),
         ('a,b\n1,"#x"\n# #\n', "comment = '#'", [("1", "#x")]),
-        ("a,b\n1,2\n3,4\nTotal #2\n", "comment = '#', skip_footer = 1", [("1", "2"), ("3", "4")]),
         ("a,b\n1,#ff0000\n#2,x\n", "comment = '#', inline_comments = false", [("1", "#ff0000")]),
         (
             'a,b # c,d\r\n1,x#y,z\r\n2,"q#r" # "\r\n3,"s"#\r\n  # e\r\n4,#f\r\n5,t\r\n',
@@ -197,6 +196,12 @@ def test_a_comment_character_within_a_row_is_a_question(quern, text, line):
     for options in ("", ", ignore_errors = true"):
         error = error_of(quern, text, f", comment = '#'{options}")
         assert f"line {line}" in error and "inline_comments" in error
+
+
+def test_a_comment_character_in_the_footer_is_a_question_too(quern):
+    text, options = "a,b\nx,2\nTotal,2\n  # note\n", ", comment = '#', skip_footer = 1"
+    assert "inline_comments" in error_of(quern, text, options)  # The answer decides which row is the footer.
+    assert read(quern, text, f"{options}, inline_comments = true") == [("x", "2")]
 
 
 def test_inline_comments_at_every_place_of_a_block(quern):

@@ -48,14 +48,11 @@ Cells::Cells(TextChunk chunk, const FileShape& shape, const Options& options, Re
       tokens_(chunk_.text, shape.dialect, pool, width_) {
   const bool has_bad_bytes = options.skips_bad_rows && !is_utf8(chunk_.text);
   if (!has_bad_bytes) is_ascii_ = chunk_.check_encoding();
+  require_clear_comments(tokens_, chunk_.text, chunk_, options);
   if (options.skips_bad_rows && tokens_.has_quotes()) drop_misquoted_lines();
   if (!tokens_.is_regular() || shape.dialect.comment || shape.skips_empty_rows)
     keep_rows([&](Row row) { return !tokens_.is_comment(row) && !is_blank(row); });
   if (chunk_.is_last && tokens_.rest().empty()) drop_footer();
-  if (num_rows() > 0) {
-    const std::string_view rows(chunk_.text.begin(), tokens_.text_of(tokens_.rows().back()).end());
-    require_clear_comments(tokens_, rows, chunk_, options);
-  }
   if (!tokens_.is_regular()) keep_rows([&](Row row) { return has_right_width(row); });
   if (!tokens_.rest().empty()) open_quote(tokens_.rest()).fail_in(chunk_);
   if (!has_bad_bytes) return;

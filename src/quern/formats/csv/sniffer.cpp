@@ -324,8 +324,7 @@ FileShapePtr sniff(TextChunks& file, const Options& options, const FileShapePtr&
                      },
                      kLongFooterRow * (1 + 4 * options.footer_rows.value_or(0))};
     if (!reading.lines.empty()) {
-      const size_t num_footer_lines = std::min(options.footer_rows.value_or(0), reading.lines.size() - 1);
-      const std::string_view rows(reading.lines.front().start, reading.lines.rbegin()[num_footer_lines].end);
+      const std::string_view rows(reading.lines.front().start, reading.lines.back().end);
       if (options.comment) require_clear_comments(Tokens(rows, reading.dialect, pool), rows, start, options);
       find_header(reading, start, options, *shape);
     } else if (options.skipped_rows > 0) {
